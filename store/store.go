@@ -1,0 +1,106 @@
+// Package store holds all of the relay's SQL, one file a subject.
+//
+// It keeps no state in a database session, so it works through PgBouncer in
+// transaction mode, and it reads the time only from the database (relay_now).
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/payezz/connect-relay/internal/seal"
+)
+
+// ErrNotFound means that the row asked for does not exist.
+var ErrNotFound = errors.New("not found")
+
+const connectTimeout = 3 * time.Second
+
+// conn is what a pool and a transaction have in common.
+type conn interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults
+}
+
+// Queries carries the statements that run as well inside a transaction as outside one.
+type Queries struct {
+	db   conn
+	ring *seal.Ring
+}
+
+// Store is the relay's database.
+type Store struct {
+	Queries
+	pool *pgxpool.Pool
+	// hot serves ingest and dispatch alone, so that no amount of API traffic can starve them.
+	hot    *pgxpool.Pool
+	routes routeCache
+}
+
+// Open prepares connections to the database at url. It does not wait for one: see Ping.
+func Open(ctx context.Context, url string, ring *seal.Ring) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	// Named prepared statements belong to a session, which PgBouncer does not keep.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = int32(min(max(8, runtime.GOMAXPROCS(0)), 16))
+	}
+	config.PingTimeout = time.Second
+	config.AfterConnect = func(_ context.Context, c *pgx.Conn) error {
+		c.TypeMap().RegisterType(&pgtype.Type{
+			Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
+		})
+		return nil
+	}
+
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	hot, err := pgxpool.NewWithConfig(ctx, config.Copy())
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	return &Store{Queries: Queries{db: pool, ring: ring}, pool: pool, hot: hot}, nil
+}
+
+// Close ends every connection.
+func (s *Store) Close() {
+	s.pool.Close()
+	s.hot.Close()
+}
+
+// Ping reports whether the database answers and takes writes.
+func (s *Store) Ping(ctx context.Context) error {
+	var readOnly bool
+	if err := s.hot.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean`).Scan(&readOnly); err != nil {
+		return fmt.Errorf("reach the database: %w", err)
+	}
+	if readOnly {
+		return errors.New("the database is read-only; it may be a standby")
+	}
+	return nil
+}
+
+// Now reads the database's clock.
+func (q Queries) Now(ctx context.Context) (time.Time, error) {
+	return one(ctx, q.db, "read the clock", pgx.RowTo[time.Time], `SELECT relay_now()`)
+}

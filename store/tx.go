@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// guardTx is every transaction's first statement. A replica that freezes inside
+// a transaction loses it, and its locks, well before the others give up on
+// Stripe. A server whose default is not to flush commits flushes these. JIT
+// compilation takes longer than any statement here.
+const guardTx = `SELECT
+	set_config('idle_in_transaction_session_timeout', '2s', true),
+	set_config('lock_timeout', '4s', true),
+	set_config('statement_timeout', '15s', true),
+	set_config('jit', 'off', true),
+	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+// lockTenants takes the advisory locks of the tenants in $1, which must be sorted.
+// The first key, "rela" in ASCII, keeps them apart from other programs' locks.
+const lockTenants = `SELECT count(pg_advisory_xact_lock(1919249505, ref)) FROM unnest($1::integer[]) ref`
+
+// Tx is an open transaction. It must not sit idle: the server ends it after two seconds.
+type Tx struct{ Queries }
+
+// Tx runs work in a transaction, which it commits unless work fails. It runs
+// work again if the transaction lost a deadlock.
+func (s *Store) Tx(ctx context.Context, work func(*Tx) error) error {
+	const tries = 3
+	for try := 1; ; try++ {
+		err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin + ";" + guardTx}, func(tx pgx.Tx) error {
+			return work(&Tx{Queries{db: tx, ring: s.ring}})
+		})
+		if try == tries || !hasCode(err, deadlockDetected) {
+			return err
+		}
+	}
+}
+
+// begin names the isolation level because locks protect only statements that take a new snapshot.
+const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+
+// LockTenant waits until no batch of the tenant's events is being written, and
+// keeps new ones out until the transaction ends. Hold it only briefly.
+func (tx *Tx) LockTenant(ctx context.Context, tenant tenants.Ref) error {
+	_, err := exec(ctx, tx.db, "lock the tenant", lockTenants, []int32{int32(tenant)})
+	return err
+}
+
+// ChangeRouting must come first in a transaction that changes a tenant, or one
+// of its accounts or webhooks. Once that commits, every replica obeys the
+// change for the events that it accepts and the attempts that it claims.
+func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
+	if err := tx.LockTenant(ctx, tenant); err != nil {
+		return err
+	}
+	_, err := exec(ctx, tx.db, "mark routes stale", `UPDATE routing SET version = DEFAULT`)
+	return err
+}
+
+// PostgreSQL's error codes.
+const (
+	uniqueViolation  = "23505"
+	deadlockDetected = "40P01"
+)
+
+func hasCode(err error, code string) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == code
+}

@@ -1,0 +1,66 @@
+package tenants
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Limits of a ladder.
+const (
+	MaxRungs = 32
+	MaxWait  = 30 * 24 * time.Hour
+)
+
+// Ladder is the wait before each attempt, counted from the end of the one before.
+type Ladder []time.Duration
+
+// DefaultLadder is the relay's ladder unless the operator sets another.
+func DefaultLadder() Ladder {
+	return Ladder{0, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, 24 * time.Hour}
+}
+
+// ParseLadder reads rungs such as "0s", "30s" and "1h30m", whatever their case and spacing.
+func ParseLadder(rungs []string) (Ladder, error) {
+	if len(rungs) == 0 {
+		return nil, errors.New("needs at least one wait, such as 0s")
+	}
+	if len(rungs) > MaxRungs {
+		return nil, fmt.Errorf("has %d waits; the limit is %d", len(rungs), MaxRungs)
+	}
+	ladder := make(Ladder, len(rungs))
+	for i, rung := range rungs {
+		wait, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(rung), "")))
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a wait such as 30s, 2m or 24h", rung)
+		}
+		if wait < 0 || wait > MaxWait {
+			return nil, fmt.Errorf("%q is not between 0s and %s", rung, FormatWait(MaxWait))
+		}
+		ladder[i] = wait
+	}
+	return ladder, nil
+}
+
+// Or gives the ladder itself, or the fallback where it is empty.
+func (l Ladder) Or(fallback Ladder) Ladder {
+	if len(l) == 0 {
+		return fallback
+	}
+	return l
+}
+
+// Strings gives the rungs as ParseLadder reads them.
+func (l Ladder) Strings() []string {
+	rungs := make([]string, len(l))
+	for i, wait := range l {
+		rungs[i] = FormatWait(wait)
+	}
+	return rungs
+}
+
+// FormatWait writes a duration without its trailing zero units: "2m", not "2m0s".
+func FormatWait(wait time.Duration) string {
+	return strings.Replace(strings.Replace(wait.String(), "m0s", "m", 1), "h0m", "h", 1)
+}
