@@ -10,8 +10,11 @@ CREATE TABLE alerts (
     count      bigint NOT NULL,
     samples    text[] NOT NULL, -- ids of a few of the events
     detail     text NOT NULL,   -- the last error or reason
-    created_at timestamptz NOT NULL DEFAULT relay_now()
+    created_at timestamptz NOT NULL DEFAULT relay_now(),
+    account    text NOT NULL DEFAULT '',      -- the Stripe account that it is about, if any
+    addressed  boolean NOT NULL DEFAULT false -- it has been put in each recipient's outbox
 );
+CREATE INDEX alerts_unaddressed ON alerts (id) WHERE NOT addressed;
 
 -- A row for each webhook whose attempts have all failed since some time.
 CREATE TABLE failing_webhooks (

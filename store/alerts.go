@@ -24,12 +24,22 @@ const (
 	AlertRevoked        AlertCause = "revoked"        // Stripe no longer lets the platform read an account
 )
 
+// The causes that make up the daily reminder.
+const (
+	RemindDead           AlertCause = "reminder_dead"
+	RemindPaused         AlertCause = "reminder_paused" // deliveries wait behind a paused webhook
+	RemindUnrouted       AlertCause = "reminder_unrouted"
+	RemindUntranslatable AlertCause = "reminder_untranslatable"
+	RemindUnheard        AlertCause = "reminder_unheard" // a tenant has events, but no webhook, and reads no feed
+)
+
 // Alert is something that people must hear of. A zero Tenant or Webhook means none.
 type Alert struct {
 	Cause   AlertCause
 	Mode    tenants.Mode
 	Tenant  tenants.Ref
 	Webhook tenants.WebhookRef
+	Account string // the Stripe account that it is about, if any
 	Count   int64
 	Samples []string // ids of a few of the events
 	Detail  string   // the last error or reason
@@ -43,7 +53,7 @@ func (q Queries) RaiseAlert(ctx context.Context, alert Alert) error {
 }
 
 func queueAlert(batch *pgx.Batch, a Alert) {
-	batch.Queue(`INSERT INTO alerts (cause, mode, tenant, webhook, count, samples, detail)
-		VALUES ($1, $2, nullif($3, 0), nullif($4, 0), $5, coalesce($6::text[], '{}'), $7)`,
-		a.Cause, a.Mode, a.Tenant, a.Webhook, a.Count, a.Samples, a.Detail)
+	batch.Queue(`INSERT INTO alerts (cause, mode, tenant, webhook, count, samples, detail, account)
+		VALUES ($1, $2, nullif($3, 0), nullif($4, 0), $5, coalesce($6::text[], '{}'), $7, $8)`,
+		a.Cause, a.Mode, a.Tenant, a.Webhook, a.Count, a.Samples, a.Detail, a.Account)
 }
