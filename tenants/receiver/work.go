@@ -1,0 +1,122 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// work attempts e, then others of the claim until none is left. Each event has a
+// transaction of its own, so nothing that one does can undo or repeat another.
+func (w *workers) work(ctx context.Context, c claim, e event.Event) {
+	leased, cancel := context.WithDeadline(ctx, c.ends)
+	defer cancel()
+	s := session{workers: w, claim: c}
+	defer s.close(ctx)
+
+	for more := true; more; {
+		current := e
+		err := s.apply(leased, current)
+		// The next event is taken before the commit, so that one round trip can end this transaction and begin its.
+		e, more = <-c.unopened
+		if err == nil {
+			err = s.commit(leased, current.ID, more)
+		}
+		if err != nil {
+			s.close(ctx)
+			w.fail(ctx, c, current, err)
+		}
+	}
+}
+
+// session is a worker's run of transactions on one connection.
+type session struct {
+	*workers
+	claim claim
+	tx    pgx.Tx // nil between runs
+}
+
+// limitIdling ends the transaction of a process that freezes, whose locks would otherwise block its successor.
+func (s *session) limitIdling() string {
+	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", s.config.Lease.Milliseconds())
+}
+
+func (s *session) apply(ctx context.Context, e event.Event) (err error) {
+	if s.tx == nil {
+		if s.tx, err = s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + s.limitIdling()}); err != nil {
+			return fmt.Errorf("begin a transaction: %w", err)
+		}
+	}
+	return recovering(func() error { return s.process(ctx, borrowedTx{s.tx}, e) })
+}
+
+// markDone divides by zero if the claim is gone. It has to fail, and not merely
+// change nothing, to stop the COMMIT that is already on its way behind it.
+const markDone = `
+	WITH marked AS (
+		UPDATE relay_inbox SET status = 'done', processed_at = statement_timestamp(), run_after = NULL, claim = NULL
+		WHERE id = $1 AND claim = $2 RETURNING 1)
+	SELECT 1 / count(*) FROM marked`
+
+const divisionByZero = "22012"
+
+var errLeaseOver = errors.New("the lease ran out before the attempt ended")
+
+// commit marks the event done and commits. With another event to follow it
+// begins the next transaction, and leaves the wait for the disk to the last of
+// the run. A database crash in between loses an event's writes and its mark
+// together, so the event is still applied once.
+func (s *session) commit(ctx context.Context, id string, another bool) error {
+	var b pgx.Batch
+	b.Queue(markDone, id, s.claim.token)
+	if another {
+		b.Queue("SET LOCAL synchronous_commit = off")
+		b.Queue("COMMIT AND CHAIN")
+		b.Queue(s.limitIdling())
+	}
+	err := s.tx.SendBatch(ctx, &b).Close()
+	if err == nil && !another {
+		err = s.tx.Commit(ctx)
+	}
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == divisionByZero {
+		return errLeaseOver
+	} else if err != nil {
+		return fmt.Errorf("commit the attempt: %w", err)
+	}
+	return nil
+}
+
+// close undoes whatever is not committed and frees the connection.
+func (s *session) close(ctx context.Context) {
+	if s.tx == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	_ = s.tx.Rollback(ctx) // if it fails pgx closes the connection, to the same effect
+	s.tx = nil
+}
+
+// borrowedTx keeps a Func from committing its writes apart from the event's mark.
+type borrowedTx struct{ pgx.Tx }
+
+var errBorrowed = errors.New("the inbox ends this transaction: return nil to commit it, or an error to roll it back")
+
+func (borrowedTx) Commit(context.Context) error   { return errBorrowed }
+func (borrowedTx) Rollback(context.Context) error { return errBorrowed }
+
+// recovering calls the tenant's code, and turns its panic into an error.
+func recovering(call func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return call()
+}
