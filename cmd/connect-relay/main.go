@@ -22,6 +22,7 @@ const (
 // commands is the whole command line. A command's Run method may ask for a
 // context.Context, which ends on SIGINT or SIGTERM, and for streams.
 type commands struct {
+	Migrate migrateCommand `cmd:"" help:"Bring the database schema up to date. serve does this too."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
 	doctorCommands
@@ -60,14 +61,14 @@ func run(ctx context.Context, args []string, std streams) int {
 		return 0
 	}
 	if err != nil {
-		_, _ = fmt.Fprintf(std.Err, "connect-relay: %v\nAdd --help to see the usage.\n", err)
+		fmt.Fprintf(std.Err, "connect-relay: %v\nAdd --help to see the usage.\n", err)
 		return exitUsage
 	}
 	if err := command.Run(); err != nil {
 		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		_, _ = fmt.Fprintf(std.Err, "connect-relay: %v\n", err)
+		fmt.Fprintf(std.Err, "connect-relay: %v\n", err)
 		return exitFailure
 	}
 	return 0

@@ -5,8 +5,13 @@ import (
 	"net/url"
 	"time"
 
+	"go.uber.org/zap/zapcore"
+
 	"github.com/payezz/connect-relay/tenants"
 )
+
+// Embedded is the DatabaseURL that makes the relay run its own PostgreSQL in DataDir.
+const Embedded = "embedded"
 
 // Config is the relay's settings, checked. docs/settings.md describes each.
 type Config struct {
@@ -15,11 +20,14 @@ type Config struct {
 	Listen        string
 	MetricsListen string
 	PublicURL     string // with no trailing slash
+	LogLevel      zapcore.Level
 
 	StripeWebhookSecrets     []string
 	StripeTestWebhookSecrets []string // vouch for test events only
 	StripeAPIKeys            map[tenants.Mode]string
 	StripeAPIURL             string // empty is Stripe's
+	StripeReadsPerSecond     int    // in each mode, over all replicas
+	StripeMonthlyReads       int    // what automatic reconciliations may count on, besides what payments earn
 
 	OperatorKeys   []string
 	EncryptionKeys [][]byte // the first encrypts

@@ -113,7 +113,7 @@ func (s *Server) PID() int { return s.process().Pid }
 // Children gives the ids of the server's other processes. Each leads a session
 // of its own, so no signal to a group reaches them.
 func (s *Server) Children() ([]int, error) {
-	listing, err := exec.Command("pgrep", "-P", strconv.Itoa(s.PID())).Output() //nolint:gosec,noctx // a number; returns at once
+	listing, err := exec.Command("pgrep", "-P", strconv.Itoa(s.PID())).Output() //nolint:gosec // a number; returns at once
 	if err != nil {
 		return nil, fmt.Errorf("list PostgreSQL's processes: %w", err)
 	}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"strings"
+	"time"
+
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// Problems is the error of every Load: one line for each thing to mend, starting with the setting's name.
+type Problems []string
+
+func (p Problems) Error() string {
+	return "the settings need mending:\n  " + strings.Join(p, "\n  ")
+}
+
+// Load reads every setting. Beside Problems it still returns the settings that were good.
+func Load(getenv func(string) string) (Config, error) {
+	return load(getenv, (*reader).database, (*reader).server, (*reader).stripe, (*reader).alerts, (*reader).delivery,
+		(*reader).operatorKeys, (*reader).encryptionKeys)
+}
+
+// LoadDatabase reads only where the database is.
+func LoadDatabase(getenv func(string) string) (Config, error) {
+	return load(getenv, (*reader).database)
+}
+
+// LoadStore reads only where the database is and the keys that open its secrets.
+func LoadStore(getenv func(string) string) (Config, error) {
+	return load(getenv, (*reader).database, (*reader).encryptionKeys)
+}
+
+func load(getenv func(string) string, groups ...func(*reader, *Config)) (Config, error) {
+	r := &reader{getenv: getenv}
+	var c Config
+	for _, group := range groups {
+		group(r, &c)
+	}
+	if len(r.problems) > 0 {
+		return c, r.problems
+	}
+	return c, nil
+}
+
+func (r *reader) database(c *Config) {
+	const name = "RELAY_DATABASE_URL"
+	r.require(name, `a PostgreSQL URL, or the word "embedded"`)
+	if c.DatabaseURL = one(r, name, "", parseDatabaseURL); c.DatabaseURL == Embedded {
+		c.DataDir = r.dataDir()
+	}
+}
+
+func (r *reader) server(c *Config) {
+	c.Listen = one(r, "RELAY_LISTEN", ":8080", parseListen)
+	c.MetricsListen = one(r, "RELAY_METRICS_LISTEN", "127.0.0.1:9464", parseListen)
+	c.PublicURL = one(r, "RELAY_PUBLIC_URL", localURL(c.Listen), parseBaseURL)
+	c.LogLevel = one(r, "RELAY_LOG_LEVEL", "info", parseLogLevel)
+}
+
+func (r *reader) stripe(c *Config) {
+	const secrets, testSecrets = "RELAY_STRIPE_WEBHOOK_SECRETS", "RELAY_STRIPE_TEST_WEBHOOK_SECRETS" //nolint:gosec // names, not values
+	if !r.given(testSecrets) {
+		r.require(secrets, "the signing secret (whsec_...) of your Stripe endpoint; for a sandbox or the Stripe CLI, set "+testSecrets)
+	}
+	c.StripeWebhookSecrets = list(r, secrets, "", parseSigningSecret)
+	c.StripeTestWebhookSecrets = list(r, testSecrets, "", parseSigningSecret)
+
+	c.StripeAPIKeys = map[tenants.Mode]string{}
+	keepKey := func(mode tenants.Mode, name string) {
+		if key := one(r, name, "", apiKeyOf(mode)); key != "" {
+			c.StripeAPIKeys[mode] = key
+		}
+	}
+	keepKey(tenants.Live, "RELAY_STRIPE_API_KEY")
+	keepKey(tenants.Test, "RELAY_STRIPE_TEST_API_KEY")
+	c.StripeAPIURL = one(r, "RELAY_STRIPE_API_URL", "", parseBaseURL)
+	c.StripeReadsPerSecond = one(r, "RELAY_STRIPE_READS_PER_SECOND", "5", numberIn(1, 1000))
+	c.StripeMonthlyReads = one(r, "RELAY_STRIPE_MONTHLY_READS", "2000", numberIn(0, 1_000_000_000))
+}
+
+func (r *reader) alerts(c *Config) {
+	const smtp, to, from = "RELAY_SMTP_URL", "RELAY_ALERT_TO", "RELAY_ALERT_FROM"
+	r.require(smtp, `smtps://user:password@host, smtp://user:password@host:587, or the word "log"`)
+	if text := r.text(smtp); text != "" && !strings.EqualFold(text, "log") {
+		c.SMTPURL = one(r, smtp, "", parseSMTPURL)
+		r.require(to, "the addresses that get alerts")
+		r.require(from, "the address that alerts are sent from")
+	}
+	c.AlertTo = list(r, to, "", parseRecipient)
+	c.AlertFrom = one(r, from, "", parseSender)
+	c.AlertInterval = one(r, "RELAY_ALERT_INTERVAL", "15m", durationIn(100*time.Millisecond, 24*time.Hour))
+	c.AlertModes = list(r, "RELAY_ALERT_MODES", "live,test", parseMode)
+}
+
+func (r *reader) delivery(c *Config) {
+	const day = 24 * time.Hour
+	c.RetryLadder = one(r, "RELAY_RETRY_LADDER", strings.Join(tenants.DefaultLadder().Strings(), ","), parseLadder)
+	c.DeliveryTimeout = one(r, "RELAY_DELIVERY_TIMEOUT", "10s", durationIn(100*time.Millisecond, 5*time.Minute))
+	c.ReferenceKeys = one(r, "RELAY_REFERENCE_KEYS", "reference_kind,reference_id", parseReferenceKeys)
+	// Stripe can resend an event for 30 days, and it must still be recognised.
+	c.Retention = day * time.Duration(one(r, "RELAY_RETENTION_DAYS", "90", numberIn(31, 36500)))
+}
