@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/jackc/pgx/v5"
@@ -13,12 +14,17 @@ const webhookColumns = `w.ref, w.id, w.tenant, w.mode, w.url, w.format, w.api_ve
 	w.max_in_flight, w.enabled, w.private, w.overlap_ends_at, w.created_at, w.deleted_at`
 
 func (q Queries) scanWebhook(row pgx.CollectableRow) (*tenants.Webhook, error) {
+	return q.scanWebhookAnd(row)
+}
+
+func (q Queries) scanWebhookAnd(row pgx.CollectableRow, more ...any) (*tenants.Webhook, error) {
 	var (
 		w      tenants.Webhook
 		sealed []byte
 	)
-	if err := row.Scan(&w.Ref, &w.ID, &w.Scope.Tenant, &w.Scope.Mode, &w.URL, &w.Format, &w.APIVersion, &w.Events, &w.Ladder,
-		&w.MaxInFlight, &w.Enabled, &sealed, &w.OverlapEndsAt, &w.CreatedAt, &w.DeletedAt); err != nil {
+	fields := []any{&w.Ref, &w.ID, &w.Scope.Tenant, &w.Scope.Mode, &w.URL, &w.Format, &w.APIVersion, &w.Events, &w.Ladder,
+		&w.MaxInFlight, &w.Enabled, &sealed, &w.OverlapEndsAt, &w.CreatedAt, &w.DeletedAt}
+	if err := row.Scan(append(fields, more...)...); err != nil {
 		return nil, err
 	}
 	private, err := q.ring.Open(sealed, w.ID)
@@ -26,4 +32,73 @@ func (q Queries) scanWebhook(row pgx.CollectableRow) (*tenants.Webhook, error) {
 		return nil, while("open the secret of "+w.ID, err)
 	}
 	return &w, json.Unmarshal(private, &w.Private)
+}
+
+const selectEndpoints = `SELECT ` + webhookColumns + `, ` + tenantColumns + `
+	FROM webhooks w JOIN tenants t ON t.ref = w.tenant WHERE w.deleted_at IS NULL AND `
+
+func (q Queries) scanEndpoint(row pgx.CollectableRow) (Endpoint, error) {
+	var tenant tenants.Tenant
+	webhook, err := q.scanWebhookAnd(row, tenantFields(&tenant)...)
+	return Endpoint{&tenant, webhook}, err
+}
+
+// WebhookByID reads a webhook that is in view and not deleted.
+func (q Queries) WebhookByID(ctx context.Context, view View, id string) (Endpoint, error) {
+	return one(ctx, q.db, "read the webhook", q.scanEndpoint, selectEndpoints+inView("w")+` AND w.id = $3`, view.Tenant, view.Mode, id)
+}
+
+// WebhookByRef reads a webhook that is not deleted.
+func (q Queries) WebhookByRef(ctx context.Context, webhook tenants.WebhookRef) (Endpoint, error) {
+	return one(ctx, q.db, "read the webhook", q.scanEndpoint, selectEndpoints+`w.ref = $1`, webhook)
+}
+
+// Webhooks lists the webhooks in view that are not deleted, newest first, by ref.
+func (q Queries) Webhooks(ctx context.Context, view View, page Page) ([]Endpoint, error) {
+	return many(ctx, q.db, "list webhooks", q.scanEndpoint,
+		selectEndpoints+inView("w")+` AND w.ref < $3::bigint ORDER BY w.ref DESC LIMIT $4`,
+		view.Tenant, view.Mode, page.After.Seq, page.Limit)
+}
+
+// SaveWebhook writes a webhook, and fills in Ref and CreatedAt if it is new.
+func (tx *Tx) SaveWebhook(ctx context.Context, w *tenants.Webhook) error {
+	private, err := json.Marshal(w.Private) //nolint:gosec // sealed below
+	if err != nil {
+		return while("encode the webhook's secrets", err)
+	}
+	args := []any{w.ID, w.URL, w.Events, w.Ladder, w.MaxInFlight, w.Enabled, tx.ring.Seal(private, w.ID), w.OverlapEndsAt}
+	if w.Ref != 0 {
+		_, err := exec(ctx, tx.db, "save the webhook", `
+			UPDATE webhooks SET url = $2, events = coalesce($3::text[], '{}'), retry_ladder = coalesce($4::interval[], '{}'),
+				max_in_flight = $5, enabled = $6, private = $7, overlap_ends_at = $8
+			WHERE id = $1`, args...)
+		return err
+	}
+	return while("create the webhook", tx.db.QueryRow(ctx, `
+		INSERT INTO webhooks (id, url, events, retry_ladder, max_in_flight, enabled, private, overlap_ends_at,
+			tenant, mode, format, api_version)
+		VALUES ($1, $2, coalesce($3::text[], '{}'), coalesce($4::interval[], '{}'), $5, $6, $7, $8, $9, $10, $11, $12)
+		RETURNING ref, created_at`,
+		append(args, w.Scope.Tenant, w.Scope.Mode, w.Format, w.APIVersion)...).Scan(&w.Ref, &w.CreatedAt))
+}
+
+// DeleteWebhook marks a webhook deleted, and notes where a later first webhook's backfill starts.
+func (tx *Tx) DeleteWebhook(ctx context.Context, w *tenants.Webhook) error {
+	last, err := tx.LastSeq(ctx, w.Scope)
+	if err != nil {
+		return err
+	}
+	_, err = exec(ctx, tx.db, "delete the webhook", `
+		WITH deleted AS (UPDATE webhooks SET deleted_at = relay_now() WHERE ref = $1 RETURNING tenant, mode)
+		INSERT INTO feeds (tenant, mode, offered_seq) SELECT tenant, mode, $2 FROM deleted
+		ON CONFLICT (tenant, mode) DO UPDATE SET offered_seq = $2`, w.Ref, last)
+	return err
+}
+
+// HasUnfinished reports whether a webhook has a pending or dead delivery, or a backfill under way.
+func (tx *Tx) HasUnfinished(ctx context.Context, webhook tenants.WebhookRef) (bool, error) {
+	return first(walk(ctx, tx.db, "look for unfinished deliveries", pgx.RowTo[bool], `
+		SELECT EXISTS (SELECT FROM queue WHERE webhook = $1)
+			OR EXISTS (SELECT FROM deliveries WHERE setback = 'dead' AND webhook = $1)
+			OR EXISTS (SELECT FROM chores WHERE kind = 'backfill' AND webhook = $1)`, webhook))
 }
