@@ -1,0 +1,202 @@
+// Package stripetest is a local stand-in for the parts of Stripe's API that the relay reads.
+package stripetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// The keys that the stand-in knows. Each sees only its own mode.
+const (
+	LiveKey = "rk_live_standin"
+	TestKey = "rk_test_standin"
+)
+
+// Request is a call that the stand-in received.
+type Request struct {
+	*http.Request
+	At      time.Time
+	Mode    tenants.Mode // of the key; "" if it is unknown
+	Account string       // from Stripe-Account; "" is the platform's own
+}
+
+// Fault may answer a request in the stand-in's place, and reports whether it did.
+type Fault func(http.ResponseWriter, Request) bool
+
+type owner struct {
+	mode    tenants.Mode
+	account string
+}
+
+type event struct {
+	id      string
+	created int64
+	body    json.RawMessage
+}
+
+// Server is the stand-in.
+type Server struct {
+	URL string
+
+	t        testing.TB
+	mu       sync.Mutex
+	events   map[owner][]event           // newest first
+	payments map[owner]map[string]string // by id, the JSON of its balance transaction
+	revoked  map[string]bool
+	fault    Fault
+	requests []Request
+}
+
+// Start serves on loopback until the test ends.
+func Start(t testing.TB) *Server {
+	s := &Server{t: t, events: map[owner][]event{}, payments: map[owner]map[string]string{}, revoked: map[string]bool{}}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	t.Cleanup(server.Close)
+	s.URL = server.URL
+	return s
+}
+
+// Add lists webhook bodies, given oldest first, under their account and without that field.
+func (s *Server) Add(bodies ...[]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, body := range bodies {
+		var fields map[string]json.RawMessage
+		require.NoError(s.t, json.Unmarshal(body, &fields))
+		delete(fields, "account")
+		listed, err := json.Marshal(fields)
+		require.NoError(s.t, err)
+
+		read := gjson.ParseBytes(body)
+		o := owner{tenants.ModeOf(read.Get("livemode").Bool()), read.Get("account").Str}
+		e := event{read.Get("id").Str, read.Get("created").Int(), listed}
+		at, _ := slices.BinarySearchFunc(s.events[o], e, func(a, b event) int { return cmp.Compare(b.created, a.created) })
+		s.events[o] = slices.Insert(s.events[o], at, e)
+	}
+}
+
+// SetPayment makes a payment exist, with its charge's balance transaction as JSON, which may be "null".
+func (s *Server) SetPayment(mode tenants.Mode, account, id, balanceTransaction string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := owner{mode, account}
+	if s.payments[o] == nil {
+		s.payments[o] = map[string]string{}
+	}
+	s.payments[o][id] = balanceTransaction
+}
+
+// SetRevoked takes away, or gives back, the platform's access to an account.
+func (s *Server) SetRevoked(account string, revoked bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revoked[account] = revoked
+}
+
+// SetFault puts a fault, or nil, before every later request.
+func (s *Server) SetFault(fault Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fault = fault
+}
+
+// Requests gives the calls so far whose path has the prefix.
+func (s *Server) Requests(prefix string) []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r Request) bool { return !strings.HasPrefix(r.URL.Path, prefix) })
+}
+
+// Refuse writes an error in Stripe's shape.
+func Refuse(w http.ResponseWriter, status int, code, message string) {
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]map[string]string{ // the caller may have gone
+		"error": {"type": "invalid_request_error", "code": code, "message": message},
+	})
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	modes := map[string]tenants.Mode{LiveKey: tenants.Live, TestKey: tenants.Test}
+	request := Request{Request: r, At: time.Now(), Mode: modes[key], Account: r.Header.Get("Stripe-Account")}
+	s.mu.Lock()
+	s.requests = append(s.requests, request)
+	fault := s.fault
+	s.mu.Unlock()
+
+	w.Header().Set("Content-Type", "application/json")
+	if fault != nil && fault(w, request) {
+		return
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := owner{request.Mode, request.Account}
+	payment, isPayment := strings.CutPrefix(r.URL.Path, "/v1/payment_intents/")
+	switch {
+	case o.mode == "":
+		Refuse(w, http.StatusUnauthorized, "", "Invalid API Key provided: "+key)
+	case s.revoked[o.account]:
+		Refuse(w, http.StatusForbidden, "account_invalid", "This key has no access to "+o.account+".")
+	case r.URL.Path == "/v1/events":
+		writePage(w, r, s.events[o])
+	case r.URL.Path == "/v1/payment_intents":
+		writePage(w, r, nil)
+	case isPayment && s.payments[o][payment] != "":
+		charge := `"ch_standin"`
+		if r.FormValue("expand[0]") == "latest_charge.balance_transaction" {
+			charge = `{"id":"ch_standin","object":"charge","balance_transaction":` + s.payments[o][payment] + `}`
+		}
+		_, _ = fmt.Fprintf(w, `{"object":"payment_intent","latest_charge":%s}`, charge)
+	default:
+		Refuse(w, http.StatusNotFound, "resource_missing", "No such object.")
+	}
+}
+
+func writePage(w http.ResponseWriter, r *http.Request, events []event) {
+	number := func(name string, absent int64) int64 {
+		if n, err := strconv.ParseInt(r.FormValue(name), 10, 64); err == nil {
+			return n
+		}
+		return absent
+	}
+	if after := r.FormValue("starting_after"); after != "" {
+		at := slices.IndexFunc(events, func(e event) bool { return e.id == after })
+		if at < 0 {
+			Refuse(w, http.StatusBadRequest, "resource_missing", "No such event.")
+			return
+		}
+		events = events[at+1:]
+	}
+
+	page := struct {
+		Data    []json.RawMessage `json:"data"`
+		HasMore bool              `json:"has_more"`
+	}{Data: []json.RawMessage{}}
+	since, until, limit := number("created[gte]", 0), number("created[lte]", math.MaxInt64), int(min(number("limit", 10), 100))
+	for _, e := range events {
+		if e.created < since || e.created > until {
+			continue
+		}
+		if page.HasMore = len(page.Data) == limit; page.HasMore {
+			break
+		}
+		page.Data = append(page.Data, e.body)
+	}
+	_ = json.NewEncoder(w).Encode(page) // the caller may have gone
+}
