@@ -1,0 +1,141 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/payezz/connect-relay/internal/object"
+)
+
+const objectColumns = `o.id, o.account, o.mode, o.kind, o.tenant, o.created_at, o.charge_id, o.facts`
+
+// The reads go by id alone, which all but always finds one row and keeps the
+// plan trivial. A namesake of another account lands under its own key.
+const (
+	selectObjects         = `SELECT ` + objectColumns + ` FROM objects o WHERE o.id = ANY($1)`
+	selectChargesPayments = `SELECT ` + objectColumns + ` FROM objects o WHERE o.charge_id = ANY($1)`
+)
+
+const (
+	insertObjects = `INSERT INTO objects (id, account, mode, kind, tenant, created_at, charge_id, reference_key, heir_of, facts)
+		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::integer[],
+			$6::timestamptz[], $7::text[], $8::bytea[], $9::text[], $10::bytea[])`
+	replaceObjects = insertObjects + ` ON CONFLICT (id, account, mode, kind) DO UPDATE SET
+		tenant = excluded.tenant, created_at = excluded.created_at, charge_id = excluded.charge_id,
+		reference_key = excluded.reference_key, heir_of = excluded.heir_of, facts = excluded.facts`
+)
+
+// queueReadObjects looks up keys. Once the batch has run, into has an entry for each of them.
+func queueReadObjects(b *pgx.Batch, keys []object.Key, into object.Known) {
+	ids := make([]string, 0, len(keys))
+	var charges []string
+	for _, key := range keys {
+		if _, asked := into[key]; !asked {
+			into[key] = nil
+		}
+		ids = append(ids, key.ID)
+		if key.Kind == object.KindCharge {
+			charges = append(charges, key.ID)
+		}
+	}
+	keep := func(rows pgx.Rows) error {
+		records, err := pgx.CollectRows(rows, scanObject)
+		for _, r := range records {
+			if into[r.Key] == nil { // one that is there may have changes not written yet
+				into[r.Key] = r
+			}
+		}
+		return while("read objects", err)
+	}
+	if len(ids) > 0 {
+		b.Queue(selectObjects, ids).Query(keep)
+	}
+	if len(charges) > 0 {
+		b.Queue(selectChargesPayments, charges).Query(keep)
+	}
+}
+
+func scanObject(row pgx.CollectableRow) (*object.Record, error) {
+	r := &object.Record{Stored: true}
+	var created pgtype.Timestamptz
+	var charge pgtype.Text
+	var facts []byte
+	if err := row.Scan(&r.ID, &r.Account, &r.Mode, &r.Kind, &r.Tenant, &created, &charge, &facts); err != nil {
+		return nil, err
+	}
+	r.Created, r.ChargeID = created.Time, charge.String
+	if err := json.Unmarshal(facts, &r.Facts); err != nil {
+		return nil, fmt.Errorf("decode the record of %s: %w", r.ID, err)
+	}
+	return r, nil
+}
+
+// queueWriteObjects stores records, at most one for each key. The caller has
+// held their owner's lock since it read them, so a new one meets no conflict.
+func queueWriteObjects(b *pgx.Batch, records []*object.Record) {
+	fresh := make([]objectRow, 0, len(records))
+	var changed []objectRow
+	for _, r := range records {
+		if r.Stored {
+			changed = append(changed, rowOfObject(r))
+		} else {
+			fresh = append(fresh, rowOfObject(r))
+		}
+	}
+	queueObjectRows(b, insertObjects, fresh)
+	queueObjectRows(b, replaceObjects, changed)
+}
+
+// objectRow is a record with the columns that are derived from it.
+type objectRow struct {
+	*object.Record
+	charge, heirOf   pgtype.Text
+	reference, facts []byte
+}
+
+func rowOfObject(r *object.Record) objectRow {
+	row, facts := objectRow{Record: r}, r.Facts
+	if r.Kind == object.KindPayment {
+		row.charge, facts.ChargeID = pgtype.Text{String: r.ChargeID, Valid: r.ChargeID != ""}, ""
+	}
+	if reference := r.OwnReference(); reference != nil {
+		row.reference = referenceKey(reference.ID)
+	} else if parent, ok := r.Parent(); ok {
+		row.heirOf = pgtype.Text{String: parent.ID, Valid: true}
+	}
+	row.facts, _ = json.Marshal(&facts) // only a time past year 9999 could fail, and translation keeps those out
+	return row
+}
+
+func queueObjectRows(b *pgx.Batch, sql string, rows []objectRow) {
+	if len(rows) == 0 {
+		return
+	}
+	b.Queue(sql,
+		column(rows, func(r *objectRow) string { return r.ID }),
+		column(rows, func(r *objectRow) string { return r.Account }),
+		column(rows, func(r *objectRow) string { return string(r.Mode) }),
+		column(rows, func(r *objectRow) int16 { return int16(r.Kind) }),
+		column(rows, func(r *objectRow) int32 { return int32(r.Tenant) }),
+		column(rows, func(r *objectRow) pgtype.Timestamptz {
+			return pgtype.Timestamptz{Time: r.Created, Valid: !r.Created.IsZero()}
+		}),
+		column(rows, func(r *objectRow) pgtype.Text { return r.charge }),
+		column(rows, func(r *objectRow) []byte { return r.reference }),
+		column(rows, func(r *objectRow) pgtype.Text { return r.heirOf }),
+		column(rows, func(r *objectRow) []byte { return r.facts }),
+	)
+}
+
+// referenceKey fits a reference's id of any length into an index entry.
+func referenceKey(id string) []byte {
+	if len(id) < sha256.Size {
+		return []byte(id)
+	}
+	sum := sha256.Sum256([]byte(id))
+	return sum[:]
+}

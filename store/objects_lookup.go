@@ -1,0 +1,177 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// ReferencePage asks for the objects that have one reference, newest first.
+type ReferencePage struct {
+	ReferenceID string
+	After       object.Position // the last of the page before; zero for the first page
+	Limit       int
+}
+
+// Payment looks up a payment by Stripe's id.
+func (q Queries) Payment(ctx context.Context, scope tenants.Scope, id string) (object.PaymentLookup, error) {
+	return lookUp(ctx, q, scope, object.KindPayment, id, object.Known.Payment)
+}
+
+// Checkout looks up a Checkout Session by Stripe's id.
+func (q Queries) Checkout(ctx context.Context, scope tenants.Scope, id string) (object.CheckoutLookup, error) {
+	return lookUp(ctx, q, scope, object.KindCheckout, id, object.Known.Checkout)
+}
+
+// Subscription looks up a subscription by Stripe's id.
+func (q Queries) Subscription(ctx context.Context, scope tenants.Scope, id string) (object.SubscriptionLookup, error) {
+	return lookUp(ctx, q, scope, object.KindSubscription, id, object.Known.Subscription)
+}
+
+// Payout looks up a payout by Stripe's id.
+func (q Queries) Payout(ctx context.Context, scope tenants.Scope, id string) (object.PayoutLookup, error) {
+	return lookUp(ctx, q, scope, object.KindPayout, id, object.Known.Payout)
+}
+
+// PaymentsByReference lists the payments that have a reference, of their own or inherited.
+func (q Queries) PaymentsByReference(ctx context.Context, scope tenants.Scope, page ReferencePage) ([]object.PaymentLookup, error) {
+	return lookUpReference(ctx, q, scope, object.KindPayment, page, object.Known.Payment)
+}
+
+// CheckoutsByReference lists the Checkout Sessions that have a reference, of their own or inherited.
+func (q Queries) CheckoutsByReference(ctx context.Context, scope tenants.Scope, page ReferencePage) ([]object.CheckoutLookup, error) {
+	return lookUpReference(ctx, q, scope, object.KindCheckout, page, object.Known.Checkout)
+}
+
+// SubscriptionsByReference lists the subscriptions that have a reference, of their own or inherited.
+func (q Queries) SubscriptionsByReference(ctx context.Context, scope tenants.Scope, page ReferencePage) ([]object.SubscriptionLookup, error) {
+	return lookUpReference(ctx, q, scope, object.KindSubscription, page, object.Known.Subscription)
+}
+
+// PayoutsByReference lists the payouts that have a reference.
+func (q Queries) PayoutsByReference(ctx context.Context, scope tenants.Scope, page ReferencePage) ([]object.PayoutLookup, error) {
+	return lookUpReference(ctx, q, scope, object.KindPayout, page, object.Known.Payout)
+}
+
+type view[T any] func(object.Known, *object.Record) T
+
+func lookUp[T any](ctx context.Context, q Queries, scope tenants.Scope, kind object.Kind, id string, show view[T]) (T, error) {
+	var none T
+	record, err := one(ctx, q.db, "look up the object", scanObject, `SELECT `+objectColumns+` FROM objects o
+		WHERE id = $1 AND tenant = $2 AND mode = $3 AND kind = $4 AND created_at IS NOT NULL`,
+		storableID(id), scope.Tenant, scope.Mode, kind)
+	if err != nil {
+		return none, err
+	}
+	known, err := q.ancestors(ctx, scope, []*object.Record{record})
+	if err != nil {
+		return none, err
+	}
+	return show(known, record), nil
+}
+
+// selectByReference finds the objects of kind $4 that have reference $3, and
+// those that inherit it from an ancestor of one of the kinds in $5.
+const selectByReference = `WITH RECURSIVE family AS (
+		SELECT id, account, kind FROM objects WHERE tenant = $1 AND mode = $2 AND reference_key = $3 AND kind = ANY($5)
+		UNION
+		SELECT o.id, o.account, o.kind FROM family JOIN objects o ON o.heir_of = family.id AND o.account = family.account
+		WHERE o.tenant = $1 AND o.mode = $2
+	)
+	(SELECT ` + objectColumns + ` FROM objects o
+		WHERE o.tenant = $1 AND o.mode = $2 AND o.reference_key = $3 AND o.kind = $4 AND ` + objectsPage + `)
+	UNION ALL
+	(SELECT ` + objectColumns + ` FROM family JOIN objects o USING (id, account, kind)
+		WHERE o.mode = $2 AND o.kind = $4 AND ` + objectsPage + `)
+	ORDER BY created_at DESC, id DESC LIMIT $8`
+
+const objectsPage = `o.created_at <= $6 AND (o.created_at < $6 OR o.id < $7) ORDER BY o.created_at DESC, o.id DESC LIMIT $8`
+
+func lookUpReference[T any](ctx context.Context, q Queries, scope tenants.Scope, kind object.Kind, page ReferencePage, show view[T]) ([]T, error) {
+	before := pgtype.Timestamptz{Time: page.After.CreatedAt, Valid: true}
+	if page.After.ID == "" {
+		before.InfinityModifier = pgtype.Infinity
+	}
+	records, err := many(ctx, q.db, "look up the reference", scanObject, selectByReference,
+		scope.Tenant, scope.Mode, referenceKey(page.ReferenceID), kind, kind.Ancestors(), before, storableID(page.After.ID), page.Limit)
+	if err != nil {
+		return nil, err
+	}
+	known, err := q.ancestors(ctx, scope, records)
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]T, len(records))
+	for i, record := range records {
+		shown[i] = show(known, record)
+	}
+	return shown, nil
+}
+
+// ancestors reads what the records belong to. Following links now, and not
+// when events arrive, is what makes look-ups independent of their order.
+func (q Queries) ancestors(ctx context.Context, scope tenants.Scope, records []*object.Record) (object.Known, error) {
+	known := object.Known{}
+	for {
+		var missing []object.Key
+		for _, record := range records {
+			missing = known.Missing(missing, record)
+		}
+		if len(missing) == 0 {
+			maps.DeleteFunc(known, func(_ object.Key, r *object.Record) bool {
+				return r != nil && r.Tenant != scope.Tenant && r.Tenant != 0
+			})
+			return known, nil
+		}
+		var b pgx.Batch
+		queueReadObjects(&b, missing, known)
+		if err := q.db.SendBatch(ctx, &b).Close(); err != nil {
+			return nil, while("follow the objects' links", err)
+		}
+	}
+}
+
+// maxSearchedObjects bounds a search for a reference that very many objects share.
+const maxSearchedObjects = 200
+
+// selectRelated finds the objects with id or charge $3, or with reference $4, and their heirs.
+const selectRelated = `WITH RECURSIVE family AS (
+		SELECT * FROM objects WHERE id = $3 OR charge_id = $3
+		UNION
+		(SELECT * FROM objects WHERE reference_key = $4
+			AND tenant = ANY(CASE WHEN $1 = 0 THEN ARRAY(SELECT ref FROM tenants) ELSE ARRAY[$1] END) AND $2 IN ('', mode) LIMIT $5)
+		UNION
+		SELECT o.* FROM family JOIN objects o ON o.heir_of = family.id AND o.account = family.account AND o.mode = family.mode
+	)
+	SELECT ` + objectColumns + ` FROM family o WHERE $1 IN (0, tenant) AND $2 IN ('', mode) LIMIT $5`
+
+// SearchEventIDs gives the ids of the latest events about the Stripe object, or
+// the objects with the reference, that text names; newest first. A zero tenant
+// or an empty mode searches them all. Retention may have removed an event since.
+func (q Queries) SearchEventIDs(ctx context.Context, scope tenants.Scope, text string) ([]string, error) {
+	records, err := many(ctx, q.db, "search the objects", scanObject, selectRelated,
+		scope.Tenant, scope.Mode, storableID(text), referenceKey(text), maxSearchedObjects)
+	var ids []string
+	for _, record := range records {
+		ids = append(ids, record.EventIDs()...)
+	}
+	slices.Sort(ids)
+	slices.Reverse(ids)
+	return slices.Compact(ids), err
+}
+
+// storableID turns text that PostgreSQL would refuse into an id that nothing has.
+func storableID(id string) string {
+	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) {
+		return ""
+	}
+	return id
+}

@@ -1,0 +1,133 @@
+package translate
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// Result is what one Stripe event comes to.
+type Result struct {
+	Event *event.Event
+	// Entries has at most two. The second is one that an earlier event could not
+	// book, because Stripe's reports came out of order.
+	Entries []event.LedgerEntry
+	Objects []*object.Record // changed copies, to be stored
+	Ignored string           // why there is no event, unless it is a repeat
+}
+
+// application is one call of Apply.
+type application struct {
+	Result
+	upstream *Upstream
+	known    object.Known
+	account  string
+	repeat   bool
+	own      *object.Record // the event's object, to be stored
+	common   event.Common
+}
+
+// Apply makes the event for account, which is "" for the platform's own
+// business. With repeat, EventID exists already, because Stripe has reported
+// the same thing under another id: only Objects is set. Apply changes neither
+// u nor k.
+func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
+	a := &application{upstream: u, known: k, account: account, repeat: repeat}
+	links := u.knownLinks(k)
+	if account == "" {
+		a.rememberPlatforms(links)
+		return Result{Objects: a.Objects, Ignored: "the platform's own business"}
+	}
+
+	a.own = a.edit(u.key)
+	shown := *a.own
+	shown.Links, shown.Metadata, shown.Reference = links, u.state.Metadata, cmp.Or(u.state.Reference, shown.Reference)
+	a.common = event.Common{StripeEventID: u.ID, Origin: k.Origin(&shown)}
+
+	state := u.state
+	data := u.finish(a)
+	if data == nil {
+		state.Event = ""
+	}
+	if u.makes == "" && u.key.Kind == object.KindInvoice {
+		a.own.Links = a.own.Or(links) // the event names the invoice, but does not show it
+	} else {
+		a.own.Advance(state, links, u.born)
+	}
+	for _, record := range a.Objects {
+		record.Note(state.Event)
+	}
+	if repeat {
+		return Result{Objects: a.Objects}
+	}
+	if data != nil {
+		encoded, _ := json.Marshal(data) // only a time past year 9999 could fail, and node.time gives none
+		a.Event = &event.Event{ID: u.EventID, Type: u.makes, CreatedAt: u.Created, Data: encoded}
+	}
+	return a.Result
+}
+
+// rememberPlatforms records just enough of an object of the platform's own
+// for its refunds and disputes not to wait for it.
+func (a *application) rememberPlatforms(links object.Links) {
+	u := a.upstream
+	if stored := a.known[u.key]; stored != nil && stored.Owner() != "" {
+		return
+	}
+	a.own = a.edit(u.key)
+	a.own.Links, a.own.Reference = links, cmp.Or(u.state.Reference, a.own.Reference)
+	a.linkCharge(links.ChargeID)
+}
+
+// linkCharge gives the charge of a payment on the platform's endpoint a record
+// of its own, whose arrival releases the events that wait for that id.
+func (a *application) linkCharge(id string) {
+	if key := a.upstream.key; key.Account == "" && key.Kind == object.KindPayment {
+		a.linked(object.KindCharge, id).PaymentIntentID = key.ID
+	}
+}
+
+// edit gives a copy of a record, or a new one, that will be stored.
+func (a *application) edit(key object.Key) *object.Record {
+	record := &object.Record{Key: key}
+	if stored := a.known[key]; stored != nil {
+		*record = *stored
+	}
+	if key.Account == "" {
+		record.Destination = a.account
+	}
+	a.Objects = append(a.Objects, record)
+	return record
+}
+
+// linked is edit for an object that the event names. When it names none, or
+// another owner's, the record is a scratch one that is not stored.
+func (a *application) linked(kind object.Kind, id string) *object.Record {
+	key := a.upstream.key.Sibling(kind, id)
+	if stored := a.known[key]; id == "" || stored != nil && stored.Owner() != a.account && stored.Owner() != "" {
+		return &object.Record{Key: key}
+	}
+	return a.edit(key)
+}
+
+// book adds the event's own entry to the ledger, and gives its id.
+func (a *application) book(kind event.EntryKind, amount, fee int64, currency string) string {
+	return a.bookAs(ident.Entry(a.upstream.EventID), a.upstream.EventID, kind, event.NewMoney(amount, currency), fee)
+}
+
+func (a *application) bookAs(id, eventID string, kind event.EntryKind, money event.Money, fee int64) string {
+	a.Entries = append(a.Entries, event.LedgerEntry{
+		ID: id, Kind: kind, AmountMinor: money.AmountMinor, FeeMinor: fee, Currency: money.Currency, CurrencyExponent: money.CurrencyExponent,
+		ObjectID: a.own.ID, Reference: a.common.Reference, EventID: eventID, CreatedAt: a.upstream.Created,
+	})
+	return id
+}
+
+// ignore ends a finish function that makes no event.
+func (a *application) ignore(reason string) any {
+	a.Ignored = reason
+	return nil
+}

@@ -1,0 +1,96 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// clientReference is the kind of a reference made from a session's client_reference_id.
+const clientReference = "client_reference"
+
+const (
+	paid       = "paid"
+	unpaid     = "unpaid"
+	nothingDue = "no_payment_required"
+)
+
+func readCheckout(sub *subject, s source) error {
+	sub.links.PaymentIntentID, sub.links.InvoiceID = s.id("payment_intent"), s.id("invoice")
+	sub.links.SubscriptionID, sub.links.SetupIntentID = s.id("subscription"), s.id("setup_intent")
+	sub.follows = []object.Kind{object.KindSubscription, object.KindPayment, object.KindSetupIntent}
+	sub.touches = []object.Kind{object.KindSubscription, object.KindPayment, object.KindSetupIntent, object.KindInvoice}
+	if id := s.at("client_reference_id").text(); sub.state.Reference == nil && id != "" {
+		sub.state.Reference = &event.Reference{Kind: clientReference, ID: id}
+	}
+
+	details := event.CheckoutDetails{CheckoutMode: checkoutMode(s, sub.links), PaymentStatus: s.word("payment_status")}
+	completed := s.envelope.word("type") == "checkout.session.completed"
+	sub.state.Stage = object.StageEnded
+	switch {
+	case completed && details.CheckoutMode == "setup":
+		sub.makes, details.PaymentStatus = event.CheckoutSetupCompleted, nothingDue
+	case completed && details.PaymentStatus != "" && details.PaymentStatus != paid && details.PaymentStatus != nothingDue:
+		sub.makes, sub.state.Stage = event.CheckoutPending, object.StageWaiting
+	case sub.makes == event.CheckoutPaid && details.PaymentStatus != nothingDue:
+		// Sessions had no payment_status until slow payment methods came to them.
+		details.PaymentStatus, sub.state.Step = paid, 1
+	}
+	details.PaymentStatus = cmp.Or(details.PaymentStatus, unpaid)
+
+	if total, err := checkoutTotal(s); err == nil {
+		details.AmountMinor, details.Currency, details.CurrencyExponent = &total.AmountMinor, total.Currency, &total.CurrencyExponent
+	} else if details.PaymentStatus == paid || sub.makes == event.CheckoutPending {
+		return err
+	}
+	_, sub.state.Status, _ = strings.Cut(string(sub.makes), ".")
+	sub.state.Checkout = &details
+
+	sub.finish = func(a *application) any {
+		// What a session creates does not point back at it, nor inherit its metadata.
+		for _, kind := range sub.touches {
+			created := a.linked(kind, *sub.links.Link(kind))
+			created.CheckoutID, created.Lent = sub.key.ID, cmp.Or(sub.state.Reference, created.Lent)
+			created.CustomerID = cmp.Or(created.CustomerID, sub.links.CustomerID)
+			if kind == object.KindPayment {
+				created.InvoiceID = cmp.Or(created.InvoiceID, sub.links.InvoiceID)
+			}
+		}
+		return &event.Checkout{Common: a.common, CheckoutDetails: details}
+	}
+	return nil
+}
+
+// checkoutMode also works out the mode of the first sessions, which had none.
+func checkoutMode(s source, links object.Links) string {
+	switch mode := s.word("mode"); {
+	case mode != "":
+		return mode
+	case links.SubscriptionID != "":
+		return "subscription"
+	case links.SetupIntentID != "":
+		return "setup"
+	}
+	return "payment"
+}
+
+// checkoutTotal adds up display_items for the sessions of 2019, which had no total.
+func checkoutTotal(s source) (event.Money, error) {
+	items := s.list("display_items")
+	if !s.at("amount_total").null() || len(items) == 0 {
+		return s.money("amount_total")
+	}
+	var total event.Money
+	for _, item := range items {
+		price, err := item.money("amount")
+		quantity := max(item.count("quantity"), 1)
+		if err != nil || price.AmountMinor > (maxAmount-total.AmountMinor)/quantity {
+			return event.Money{}, errors.New("the object has no amount_total, and its display_items do not add up to one")
+		}
+		total = event.NewMoney(total.AmountMinor+price.AmountMinor*quantity, price.Currency)
+	}
+	return total, nil
+}

@@ -1,0 +1,68 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+func readSubscription(sub *subject, s source) error {
+	state := &sub.state
+	state.Status, state.From = s.word("status"), s.previous().word("status")
+	if sub.makes == event.SubscriptionCanceled && state.Status != "incomplete_expired" {
+		state.Status = "canceled"
+	}
+	switch {
+	case state.Status == "":
+		return errors.New("the object has no status")
+	case state.Status == "canceled" || state.Status == "incomplete_expired":
+		state.Stage = object.StageEnded
+	case sub.makes == event.SubscriptionCreated:
+		state.Stage = object.StageNew
+	case state.Status == "incomplete":
+		state.Stage = object.StageWaiting
+	case state.Status == "trialing":
+		state.Stage = object.StageOpen
+	default:
+		state.Stage, state.Step = object.StageOpen, 1
+	}
+
+	items := s.list("items")
+	if len(items) == 0 && !s.at("plan").null() {
+		items = []node{s.node} // before it had items, a subscription had one plan and a quantity
+	}
+	details := event.SubscriptionDetails{
+		CancelAtPeriodEnd: s.flag("cancel_at_period_end"), CancelAt: s.time("cancel_at"),
+		EndedAt: s.time("ended_at"), TrialEnd: s.time("trial_end"), Prices: make([]event.Price, len(items)),
+	}
+	for i, item := range items {
+		details.Prices[i] = readPrice(item)
+		if end := item.time("current_period_end"); !end.IsZero() && (details.CurrentPeriodEnd.IsZero() || end.Before(details.CurrentPeriodEnd)) {
+			details.CurrentPeriodStart, details.CurrentPeriodEnd = item.time("current_period_start"), end
+		}
+	}
+	details.CurrentPeriodStart = cmp.Or(s.time("current_period_start"), details.CurrentPeriodStart)
+	details.CurrentPeriodEnd = cmp.Or(s.time("current_period_end"), details.CurrentPeriodEnd)
+	state.Subscription = &details
+
+	sub.finish = func(a *application) any {
+		return &event.Subscription{Common: a.common, Status: state.Status, SubscriptionDetails: details}
+	}
+	return nil
+}
+
+func readPrice(item node) event.Price {
+	price := item.at("price").or(item.at("plan"))
+	recurring := price.at("recurring").or(price)
+	read := event.Price{
+		PriceID: price.id(), ProductID: price.id("product"), Quantity: item.optional("quantity"),
+		Interval: recurring.word("interval"), IntervalCount: recurring.count("interval_count"),
+	}
+	if read.Currency = price.currency(); read.Currency != "" {
+		read.UnitAmountMinor = price.at("unit_amount").or(price.at("amount")).optional()
+		read.CurrencyExponent = new(event.Exponent(read.Currency))
+	}
+	return read
+}
