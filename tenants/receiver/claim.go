@@ -18,13 +18,25 @@ type workers struct {
 	process Func
 	busy    chan struct{} // holds a token for each worker at work
 	running sync.WaitGroup
+	bare    chan bareMark
 	// size is how many events the next claim takes. It grows while the function
 	// keeps up, so quick events share a statement and slow ones are not hoarded.
-	size int
+	size      int
+	restUntil time.Time // no claim is made before this
 }
 
-func newWorkers(in *Inbox, process Func) *workers {
-	return &workers{Inbox: in, process: process, busy: make(chan struct{}, in.config.Workers), size: 1}
+// runWorkers returns when ctx has ended and every attempt is recorded.
+func (in *Inbox) runWorkers(ctx context.Context, process Func) {
+	w := &workers{
+		Inbox: in, process: process, size: 1,
+		busy: make(chan struct{}, in.config.Workers), bare: make(chan bareMark, maxBatch),
+	}
+	go func() {
+		in.repeat(ctx, in.config.Poll, in.due, w.round)
+		w.running.Wait()
+		close(w.bare)
+	}()
+	w.markBare(context.WithoutCancel(ctx))
 }
 
 // claim is a lease on some events.
@@ -34,8 +46,13 @@ type claim struct {
 	unopened chan event.Event // closed; each event goes to whoever receives it
 }
 
-// maxHold is how long a claimed event may wait for a worker before it is given back.
-const maxHold = 250 * time.Millisecond
+const (
+	// gather follows a claim that took all that was due. It lets a stream of
+	// events collect into batches; an event that finds the workers idle never waits for it.
+	gather = 15 * time.Millisecond
+	// maxHold is how long a claimed event may wait for a worker before it is given back.
+	maxHold = 250 * time.Millisecond
+)
 
 // round waits for an idle worker, claims events, and returns when all have been started or given back.
 func (w *workers) round(ctx context.Context) (more bool, err error) {
@@ -44,6 +61,7 @@ func (w *workers) round(ctx context.Context) (more bool, err error) {
 	case <-ctx.Done():
 		return false, nil
 	}
+	sleep(ctx, time.Until(w.restUntil), nil)
 	// From here on the round must end tidily: an abandoned claim would wait out its lease.
 	stopping, ctx := ctx.Done(), context.WithoutCancel(ctx)
 	c, err := w.claim(ctx)
@@ -53,6 +71,8 @@ func (w *workers) round(ctx context.Context) (more bool, err error) {
 	}
 	if more = len(c.unopened) == w.size; more {
 		w.size = min(2*w.size, maxBatch)
+	} else {
+		w.restUntil = time.Now().Add(gather)
 	}
 
 	held := time.After(min(maxHold, w.config.Lease/10))
@@ -120,9 +140,7 @@ func (w *workers) giveBack(ctx context.Context, c claim) error {
 	for e := range c.unopened {
 		ids = append(ids, e.ID)
 	}
-	// Rows are locked in the order that store uses.
 	_, err := w.exec(ctx, "give events back", `
-		UPDATE relay_inbox SET status = 'received', claim = NULL, run_after = received_at
-		WHERE id IN (SELECT id FROM relay_inbox WHERE id = ANY ($1) AND claim = $2 ORDER BY id FOR UPDATE)`, ids, c.token)
+		UPDATE relay_inbox SET status = 'received', claim = NULL, run_after = received_at`+whereIDs(`claim = $2`), ids, c.token)
 	return err
 }

@@ -92,8 +92,7 @@ func (in *Inbox) Failed(ctx context.Context, after string, limit int) ([]Failure
 // returns how many of the ids were of failed events; the others are left alone.
 func (in *Inbox) Requeue(ctx context.Context, ids ...string) (int, error) {
 	requeued, err := in.exec(ctx, "requeue events", `
-		UPDATE relay_inbox SET status = 'received', attempts = 0, run_after = now()
-		WHERE id IN (SELECT id FROM relay_inbox WHERE id = ANY ($1) AND status = 'failed' ORDER BY id FOR UPDATE)`, ids)
+		UPDATE relay_inbox SET status = 'received', attempts = 0, run_after = now()`+whereIDs(`status = 'failed'`), ids)
 	in.due.raise()
 	return int(requeued), err
 }
@@ -123,7 +122,6 @@ func (in *Inbox) alert(ctx context.Context) (more bool, err error) {
 			return false, fmt.Errorf("raise an alert: %w", err)
 		}
 	}
-	_, err = in.exec(ctx, "record an alert", `UPDATE relay_inbox SET alerted = true
-		WHERE id IN (SELECT id FROM relay_inbox WHERE id = ANY ($1) AND `+inFailureQueue+` ORDER BY id FOR UPDATE)`, ids)
+	_, err = in.exec(ctx, "record an alert", `UPDATE relay_inbox SET alerted = true`+whereIDs(inFailureQueue), ids)
 	return len(failures) == maxBatch, err
 }

@@ -73,9 +73,8 @@ func setUp(ctx context.Context, pool *pgxpool.Pool) error {
 // finish. It also raises alerts, purges old events and follows Config.Feed.
 // It outlasts a database outage, which it logs.
 func (in *Inbox) Run(ctx context.Context, process Func) {
-	w := newWorkers(in, process)
 	var jobs sync.WaitGroup
-	jobs.Go(func() { in.repeat(ctx, in.config.Poll, in.due, w.round) })
+	jobs.Go(func() { in.runWorkers(ctx, process) })
 	jobs.Go(func() { in.repeat(ctx, min(in.config.Lease/4, time.Second), nil, in.expireLeases) })
 	jobs.Go(func() { in.repeat(ctx, time.Minute, in.gaveUp, in.alert) })
 	jobs.Go(func() { in.repeat(ctx, time.Hour, nil, in.purge) })
@@ -83,7 +82,6 @@ func (in *Inbox) Run(ctx context.Context, process Func) {
 		jobs.Go(func() { in.repeat(ctx, time.Second, nil, in.pull) })
 	}
 	jobs.Wait()
-	w.running.Wait()
 }
 
 const (
@@ -135,4 +133,11 @@ func (in *Inbox) exec(ctx context.Context, doing, sql string, args ...any) (int6
 		return 0, fmt.Errorf("%s: %w", doing, err)
 	}
 	return tag.RowsAffected(), nil
+}
+
+// whereIDs picks the events in $1 that meet a condition. It locks them in the
+// order that store does, so that the two cannot deadlock.
+func whereIDs(condition string) string {
+	return ` WHERE id = ANY (ARRAY(
+		SELECT id FROM relay_inbox WHERE id = ANY ($1::text[]) AND ` + condition + ` ORDER BY id FOR UPDATE))`
 }

@@ -22,11 +22,13 @@ func (w *workers) work(ctx context.Context, c claim, e event.Event) {
 
 	for more := true; more; {
 		current := e
-		err := s.apply(leased, current)
+		usedTx, err := s.apply(leased, current)
 		// The next event is taken before the commit, so that one round trip can end this transaction and begin its.
 		e, more = <-c.unopened
-		if err == nil {
+		if err == nil && usedTx {
 			err = s.commit(leased, current.ID, more)
+		} else if err == nil {
+			w.bare <- bareMark{current.ID, c.token}
 		}
 		if err != nil {
 			s.close(ctx)
@@ -47,22 +49,23 @@ func (s *session) limitIdling() string {
 	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", s.config.Lease.Milliseconds())
 }
 
-func (s *session) apply(ctx context.Context, e event.Event) (err error) {
+func (s *session) apply(ctx context.Context, e event.Event) (usedTx bool, err error) {
 	if s.tx == nil {
 		if s.tx, err = s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + s.limitIdling()}); err != nil {
-			return fmt.Errorf("begin a transaction: %w", err)
+			return false, fmt.Errorf("begin a transaction: %w", err)
 		}
 	}
-	return recovering(func() error { return s.process(ctx, borrowedTx{s.tx}, e) })
+	tx := &lentTx{tx: s.tx}
+	err = recovering(func() error { return s.process(ctx, tx, e) })
+	return tx.used, err
 }
 
 // markDone divides by zero if the claim is gone. It has to fail, and not merely
 // change nothing, to stop the COMMIT that is already on its way behind it.
-const markDone = `
-	WITH marked AS (
-		UPDATE relay_inbox SET status = 'done', processed_at = statement_timestamp(), run_after = NULL, claim = NULL
-		WHERE id = $1 AND claim = $2 RETURNING 1)
-	SELECT 1 / count(*) FROM marked`
+const markDone = `UPDATE relay_inbox SET ` + setDone + `,
+	attempts = attempts / (claim IS NOT DISTINCT FROM $2)::integer WHERE id = $1`
+
+const setDone = `status = 'done', processed_at = statement_timestamp(), run_after = NULL, claim = NULL`
 
 const divisionByZero = "22012"
 
@@ -103,13 +106,28 @@ func (s *session) close(ctx context.Context) {
 	s.tx = nil
 }
 
-// borrowedTx keeps a Func from committing its writes apart from the event's mark.
-type borrowedTx struct{ pgx.Tx }
+// bareMark is a finished event whose function left the transaction alone, as
+// it does for a type of no interest. With no writes to commit beside them, many
+// such marks can share one statement.
+type bareMark struct {
+	id    string
+	claim int64
+}
 
-var errBorrowed = errors.New("the inbox ends this transaction: return nil to commit it, or an error to roll it back")
-
-func (borrowedTx) Commit(context.Context) error   { return errBorrowed }
-func (borrowedTx) Rollback(context.Context) error { return errBorrowed }
+// markBare runs until w.bare is closed.
+func (w *workers) markBare(ctx context.Context) {
+	for first := range w.bare {
+		ids, claims := []string{first.id}, []int64{first.claim}
+		for range len(w.bare) {
+			next := <-w.bare
+			ids, claims = append(ids, next.id), append(claims, next.claim)
+		}
+		_, err := w.exec(ctx, "mark events done", `UPDATE relay_inbox SET `+setDone+whereIDs(`claim = ($2::bigint[])[array_position($1, id)]`), ids, claims)
+		if err != nil {
+			w.config.Log.ErrorContext(ctx, "inbox events wait for their leases to end", "count", len(ids), "error", err)
+		}
+	}
+}
 
 // recovering calls the tenant's code, and turns its panic into an error.
 func recovering(call func() error) (err error) {
