@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -63,10 +64,10 @@ func (a account) own(path string) error {
 	return err
 }
 
-// hint names the likeliest cause of a failure under a borrowed account.
-func (a account) hint() string {
-	if a.borrowed == nil {
-		return ""
+// explain says why root, of all users, was denied permission.
+func (a account) explain(err error) error {
+	if a.borrowed == nil || !strings.Contains(strings.ToLower(err.Error()), "permission denied") {
+		return err
 	}
-	return fmt.Sprintf("; PostgreSQL refuses root, so it ran as user %d, who must be able to reach its programs and data", a.borrowed.Uid)
+	return fmt.Errorf("%w\nPostgreSQL refuses root, so it ran as user %d, who must be able to reach its programs and data", err, a.borrowed.Uid)
 }

@@ -30,14 +30,10 @@ func (s *Server) Start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
-	s.mu.Lock()
-	s.running = p
-	s.mu.Unlock()
-
 	err = poll(ctx, func() (bool, error) {
 		select {
 		case <-p.done:
-			return false, s.failure("postgres", p.err)
+			return false, s.failure("postgres", p)
 		default:
 		}
 		conn, err := pgconn.Connect(ctx, s.URL()+"&connect_timeout=5")
@@ -54,6 +50,9 @@ func (s *Server) Start(ctx context.Context) error {
 		p.signalAndWait(immediateShutdown)
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = p
 	return nil
 }
 
@@ -138,7 +137,7 @@ func (s *Server) Supervise(ctx context.Context, crashed func(error)) error {
 			return nil
 		case <-p.done:
 		}
-		crashed(s.failure("postgres", p.err))
+		crashed(s.failure("postgres", p))
 		if err := s.Start(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}

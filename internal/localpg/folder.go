@@ -163,16 +163,16 @@ func (s *Server) create(ctx context.Context) error {
 		p.signalAndWait(syscall.SIGTERM)
 		return ctx.Err()
 	}
-	if p.err != nil {
-		return s.failure(program, p.err)
+	if !p.state.Success() {
+		return s.failure(program, p)
 	}
 	return os.Rename(stage, s.path(dataFolder))
 }
 
 // failure explains a program's end by the last lines of the log.
-func (s *Server) failure(program string, cause error) error {
+func (s *Server) failure(program string, p *process) error {
 	const shown = 6
-	log, _ := os.ReadFile(s.path(logFile)) // without it, the cause alone is reported
+	log, _ := os.ReadFile(s.path(logFile)) // without it, the exit status alone is reported
 	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
-	return fmt.Errorf("%s ended (%v)%s:\n%s", program, cause, s.account.hint(), strings.Join(lines[max(0, len(lines)-shown):], "\n")) //nolint:errorlint // the cause may be nil
+	return s.account.explain(fmt.Errorf("%s ended (%s):\n%s", program, p.state, strings.Join(lines[max(0, len(lines)-shown):], "\n")))
 }

@@ -92,11 +92,12 @@ func (j *job) start(program string, args []string) (*process, error) {
 	cmd.ExtraFiles = j.folders
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.guard.cmd.Process.Pid, Credential: s.account.borrowed}
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("%w%s", err, s.account.hint())
+		return nil, s.account.explain(err)
 	}
 	p := &process{Process: cmd.Process, done: make(chan struct{})}
 	go func() {
-		p.err = cmd.Wait()
+		_ = cmd.Wait() // the state says as much
+		p.state = cmd.ProcessState
 		close(p.done)
 	}()
 	return p, nil
@@ -104,8 +105,8 @@ func (j *job) start(program string, args []string) (*process, error) {
 
 type process struct {
 	*os.Process
-	done chan struct{}
-	err  error // set once done is closed
+	done  chan struct{}
+	state *os.ProcessState // set once done is closed
 }
 
 func (p *process) signalAndWait(signal syscall.Signal) {

@@ -1,0 +1,50 @@
+GOLANGCI_VERSION := 2.12.2
+
+VERSION   ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+SEEDS     ?= 3
+PARALLEL  ?= 2
+
+build_binary = go build -ldflags '-X main.version=$(VERSION) $(2)' -o $(1) ./cmd/connect-relay
+golangci = $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
+	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION))
+
+.PHONY: help demo test race lint build bench chaos dist clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile
+
+demo: build ## Take the tour; ARGS=--once exits after it
+	@bin/connect-relay demo $(ARGS)
+
+test: ## Run every test, on a PostgreSQL that the tests start themselves
+	go test $(ARGS) ./...
+
+race: ## Run the concurrent packages' tests under the race detector
+	go test -race -short ./internal/loop ./relay ./relay/ingest ./relay/dispatch ./tenants/receiver
+
+lint: ## Run golangci-lint on all code and tests
+	$(golangci) run ./...
+
+build: ## Build bin/connect-relay
+	$(call build_binary,bin/connect-relay)
+
+bench: ## Run the benchmark; ARGS=--help lists its scenarios
+	go run ./cmd/relay-bench $(ARGS)
+
+chaos: ## Inject faults into three replicas under load, for SEEDS schedules
+	go test -count=1 -timeout 30m -v ./internal/chaos -run TestFaults -parallel $(PARALLEL) -seeds $(SEEDS)
+
+comma := ,
+dist: ## Write archives and checksums to dist/, for PLATFORMS
+	rm -rf dist
+	@set -e; for platform in $(subst $(comma), ,$(PLATFORMS)); do \
+		os=$${platform%/*}; arch=$${platform#*/}; archive=dist/connect-relay_$(VERSION)_$${os}_$$arch.tar.gz; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch GOFLAGS="$$GOFLAGS -trimpath" $(call build_binary,dist/connect-relay,-s -w); \
+		tar -czf $$archive $(wildcard README.md CHANGELOG.md LICENSE) docs deploy -C dist connect-relay; \
+		rm dist/connect-relay; echo $$archive; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > checksums.txt
+
+clean: ## Remove what build and dist wrote
+	rm -rf bin dist
