@@ -1,0 +1,96 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/stripe/stripe-go/v79/webhook"
+	"github.com/tidwall/gjson"
+
+	"github.com/payezz/connect-relay/internal/relayproc"
+)
+
+const passThroughName = "pass-through"
+
+// startPassThrough runs this program again as the ceiling for any relay on
+// net/http: it verifies, signs again and forwards, and stores nothing.
+func (b *bench) startPassThrough(ctx context.Context) (*system, error) {
+	s, err := b.newSystem(passThroughName, usualTenants, manner{ports: usualPorts})
+	if err != nil {
+		return s, err
+	}
+	address, err := relayproc.FreeAddress()
+	if err != nil {
+		return s, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return s, fmt.Errorf("find this program: %w", err)
+	}
+	args := []string{passThroughName, address}
+	for n := range s.tenants {
+		args = append(args, s.url(n))
+	}
+	process, err := relayproc.Run(exec.Command(self, args...), filepath.Join(b.dir, "pass-through.log")) //nolint:gosec // this program
+	if err != nil {
+		return s, err
+	}
+	s.onClose(process.Kill)
+	s.addresses, s.servers = []string{address}, []*relayproc.Process{process}
+	return s, process.Await(ctx, "http://"+address+"/readyz")
+}
+
+// passThroughCommand is the other side of startPassThrough.
+type passThroughCommand struct {
+	Listen string   `arg:""`
+	URLs   []string `arg:"" name:"urls"`
+}
+
+func (c *passThroughCommand) Run() error {
+	type route struct{ url, secret string }
+	routes := map[string]route{}
+	for n, t := range makeTenants(len(c.URLs)) {
+		routes[t.account] = route{c.URLs[n], t.secret}
+	}
+	transport := &http.Transport{MaxIdleConnsPerHost: 1024}
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("POST /webhooks/stripe", func(w http.ResponseWriter, r *http.Request) {
+		body := make([]byte, min(max(r.ContentLength, 0), 4<<20))
+		_, err := io.ReadFull(r.Body, body)
+		if err != nil || webhook.ValidatePayload(body, r.Header.Get("Stripe-Signature"), relayproc.StripeSecret) != nil {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		to := routes[gjson.GetBytes(body, "account").Str]
+		if err := forward(transport, to.url, to.secret, body); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	})
+	return (&http.Server{Addr: c.Listen, Handler: mux, ReadHeaderTimeout: time.Minute}).ListenAndServe()
+}
+
+func forward(transport *http.Transport, url, secret string, body []byte) error {
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	now := strconv.FormatInt(time.Now().Unix(), 10)
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "Payezz-Timestamp": {now}, "Payezz-Signature": {"v1=" + sign(secret, now+".", body)},
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
