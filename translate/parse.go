@@ -107,7 +107,7 @@ func (u *Upstream) read(s source) error {
 		return errors.New("the event has no type")
 	case !ok:
 		return notInCatalog
-	case u.Account == "" && !account.null() && account.text() != "" || account.is(fastjson.TypeArray):
+	case account.id() == "" && !account.null() && account.value.String() != `""`:
 		return errors.New("the event's account is not an id")
 	}
 	return u.readSubject(rule, s)

@@ -27,6 +27,6 @@ type Event struct {
 
 // Reference is the tenant's own name for what was sold.
 type Reference struct {
-	Kind string `json:"kind"`
-	ID   string `json:"id"`
+	Kind string `json:"kind" doc:"What sort of thing it is, such as service or order."`
+	ID   string `json:"id" doc:"Its id in your system."`
 }
