@@ -60,5 +60,7 @@ CREATE TABLE queue (
     PRIMARY KEY (webhook, seq)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
 CREATE INDEX queue_lanes ON queue (webhook, bulk, due_at) WHERE claim IS NULL;
-CREATE INDEX queue_due ON queue (due_at) WHERE claim IS NULL;
+-- "rung >= 0" is always true. Only a query that repeats it can use this index, so
+-- the planner cannot pick it for a claim and read through other webhooks' backlogs.
+CREATE INDEX queue_due ON queue (due_at) WHERE claim IS NULL AND rung >= 0;
 CREATE INDEX queue_claims ON queue (due_at) WHERE claim IS NOT NULL;

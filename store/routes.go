@@ -22,7 +22,7 @@ type Endpoint struct {
 }
 
 // routingVersion is the value of routing.version.
-type routingVersion [16]byte
+type routingVersion = [16]byte
 
 // routeCache keeps routes for as long as routing.version stays the same.
 type routeCache struct {
@@ -54,6 +54,17 @@ func (c *routeCache) at(version routingVersion) *routes {
 		}
 	}
 	return c.current
+}
+
+// last gives the routes of the version seen last, as a guess.
+func (c *routeCache) last() *routes {
+	c.mu.Lock()
+	current := c.current
+	c.mu.Unlock()
+	if current == nil {
+		return c.at(routingVersion{})
+	}
+	return current
 }
 
 func (r *routes) ofAccount(account string) *Route {
@@ -92,35 +103,24 @@ func (r *routes) load(ctx context.Context, q Queries, keys routeKeys) error {
 		return nil
 	}
 
-	const wanted = `(SELECT tenant FROM accounts WHERE id = ANY ($1)
-		UNION SELECT unnest($2::integer[])
-		UNION SELECT tenant FROM webhooks WHERE ref = ANY ($3))`
-	var (
-		batch  pgx.Batch
-		found  = map[tenants.Ref]*Route{}
-		owners = map[string]*Route{}
-	)
-	batch.Queue(`SELECT `+tenantColumns+`, ARRAY(SELECT id FROM accounts WHERE tenant = t.ref AND id = ANY ($1))
-		FROM tenants t WHERE ref IN `+wanted, keys.accounts, keys.tenants, keys.webhooks).Query(func(rows pgx.Rows) error {
-		for rows.Next() {
-			route, accounts := &Route{Tenant: &tenants.Tenant{}}, []string(nil)
-			if err := rows.Scan(append(tenantFields(route.Tenant), &accounts)...); err != nil {
-				return err
-			}
-			found[route.Tenant.Ref] = route
-			for _, account := range accounts {
-				owners[account] = route
-			}
+	found, owners := map[tenants.Ref]*Route{}, map[string]*Route{}
+	refs, err := many(ctx, q.db, "read tenants", func(row pgx.CollectableRow) (tenants.Ref, error) {
+		route, accounts := &Route{Tenant: &tenants.Tenant{}}, []string(nil)
+		err := row.Scan(append(tenantFields(route.Tenant), &accounts)...)
+		found[route.Tenant.Ref] = route
+		for _, account := range accounts {
+			owners[account] = route
 		}
-		return rows.Err()
-	})
-	if err := q.db.SendBatch(ctx, &batch).Close(); err != nil || len(found) == 0 {
-		return while("read tenants", err)
-	}
-
-	refs := make([]tenants.Ref, 0, len(found))
-	for ref := range found {
-		refs = append(refs, ref)
+		return route.Tenant.Ref, err
+	}, `SELECT `+tenantColumns+`, named.accounts
+		FROM (SELECT tenant, array_remove(array_agg(account), NULL) AS accounts
+		      FROM (SELECT tenant, id AS account FROM accounts WHERE id = ANY ($1)
+		            UNION ALL SELECT unnest($2::integer[]), NULL
+		            UNION ALL SELECT tenant, NULL FROM webhooks WHERE ref = ANY ($3)) keys
+		      GROUP BY tenant) named
+		JOIN tenants t ON t.ref = named.tenant`, keys.accounts, keys.tenants, keys.webhooks)
+	if err != nil || len(refs) == 0 {
+		return err
 	}
 	webhooks, err := many(ctx, q.db, "read webhooks", q.scanWebhook,
 		`SELECT `+webhookColumns+` FROM webhooks w WHERE tenant = ANY ($1) AND deleted_at IS NULL ORDER BY ref`, refs)

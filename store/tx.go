@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -15,11 +16,25 @@ import (
 // Stripe. A server whose default is not to flush commits flushes these. JIT
 // compilation takes longer than any statement here.
 const guardTx = `SELECT
+	set_config('application_name', '` + inTransaction + `', true),
 	set_config('idle_in_transaction_session_timeout', '2s', true),
 	set_config('lock_timeout', '4s', true),
 	set_config('statement_timeout', '15s', true),
 	set_config('jit', 'off', true),
 	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+// guardHotTx also leaves the planner only index look-ups. The queue grows and
+// empties faster than its statistics change, and a scan chosen for an empty table
+// would be run on a million rows.
+const guardHotTx = guardTx + `,
+	set_config('enable_seqscan', 'off', true),
+	set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_hashjoin', 'off', true),
+	set_config('enable_mergejoin', 'off', true),
+	set_config('enable_sort', 'off', true)`
+
+// inTransaction marks, in pg_stat_activity, a session that is inside one of the relay's transactions.
+const inTransaction = "connect-relay transaction"
 
 // lockTenants takes the advisory locks of the tenants in $1, which must be sorted.
 // The first key, "rela" in ASCII, keeps them apart from other programs' locks.
@@ -61,6 +76,24 @@ func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
 	}
 	_, err := exec(ctx, tx.db, "mark routes stale", `UPDATE routing SET version = DEFAULT`)
 	return err
+}
+
+// EndStalledTransactions ends the relay's transactions whose replica froze or
+// was cut off partway through sending or reading a round trip. PostgreSQL counts
+// those as active, not idle, so no timeout of its own would free their locks.
+func (s *Store) EndStalledTransactions(ctx context.Context) (int64, error) {
+	return exec(ctx, s.pool, "end stalled transactions", `
+		SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL)
+		WHERE application_name = $1 AND datid = (SELECT oid FROM pg_database WHERE datname = current_database())
+		  AND state = 'active' AND wait_event_type = 'Client' AND query_start < now() - interval '3s'`, inTransaction)
+}
+
+// IsRefusal reports whether the database refused the values in a statement,
+// and not the work as such: the same work without them may succeed.
+func IsRefusal(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	// The classes are data exception, integrity violation and program limit exceeded.
+	return ok && slices.Contains([]string{"22", "23", "54"}, pgErr.Code[:2])
 }
 
 // PostgreSQL's error codes.

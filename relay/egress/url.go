@@ -1,0 +1,103 @@
+package egress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+)
+
+// MaxURLLength is the longest URL that a webhook may have, in bytes.
+const MaxURLLength = 2048
+
+var (
+	// Some resolvers read 2130706433, 0x7f.1 and 127.1 as addresses.
+	numericHost = regexp.MustCompile(`(^|\.)(0x[0-9a-f]*|[0-9]+)$`)
+	privateName = regexp.MustCompile(`^[^.]*$|\.(local|internal)$`)
+	// Container and service names often hold underscores, which strict rules refuse.
+	hostNames   = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.VerifyDNSLength(true))
+	hostLetters = regexp.MustCompile(`^[a-z0-9._-]+$`)
+)
+
+// CheckURL says why a tenant with these grants may not register a URL, or gives
+// the URL in the one spelling that is stored. It asks no DNS server: an answer
+// could change, so names are judged again by the address dialled.
+func CheckURL(raw string, allowed []netip.Prefix) (string, error) {
+	raw = strings.TrimSpace(raw)
+	if len(raw) > MaxURLLength {
+		return "", fmt.Errorf("is longer than %d bytes", MaxURLLength)
+	}
+	if !utf8.ValidString(raw) || strings.ContainsFunc(raw, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return "", errors.New("holds a space or a control character; percent-encode it")
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" {
+		return "", errors.New("must be a whole URL such as https://example.com/webhooks")
+	}
+	if u.User != nil {
+		return "", errors.New("must not hold a user name or password; send credentials as a custom header")
+	}
+	host, err := checkHost(u.Hostname(), u.Scheme == "http", allowed)
+	if err != nil {
+		return "", err
+	}
+	port, err := portOf(u)
+	if err != nil {
+		return "", err
+	}
+	u.Host = strings.TrimSuffix(net.JoinHostPort(host, port), ":")
+	u.Fragment, u.RawFragment = "", ""
+	return u.String(), nil
+}
+
+func checkHost(host string, plainHTTP bool, allowed []netip.Prefix) (string, error) {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		if err := checkAddr(addr, plainHTTP, allowed); err != nil {
+			return "", fmt.Errorf("uses %w", err)
+		}
+		return addr.WithZone("").String(), nil
+	}
+
+	host, err := hostNames.ToASCII(host)
+	name := strings.TrimSuffix(host, ".")
+	switch {
+	case err != nil || !hostLetters.MatchString(name):
+		return "", errors.New("has a host name that is not valid")
+	case numericHost.MatchString(name):
+		return "", errors.New("has an address in an unusual form; write it as four decimal numbers")
+	case name == "localhost" || strings.HasSuffix(name, ".localhost"):
+		if !slices.ContainsFunc(allowed, func(grant netip.Prefix) bool { return within(grant, loopback) }) {
+			return "", errors.New("names localhost, which needs loopback in the tenant's allowed_networks")
+		}
+	case len(allowed) > 0: // only the address dialled can tell whether the grant covers it
+	case privateName.MatchString(name):
+		return "", errors.New("has a private host name, which needs the tenant's allowed_networks")
+	case plainHTTP:
+		return "", fmt.Errorf("uses %w", errPlainHTTP)
+	}
+	return host, nil
+}
+
+// portOf gives the URL's port, or nothing where it is the scheme's usual one.
+func portOf(u *url.URL) (string, error) {
+	if u.Port() == "" {
+		return "", nil
+	}
+	port, err := strconv.ParseUint(u.Port(), 10, 16)
+	switch {
+	case err != nil || port == 0:
+		return "", errors.New("has a port that is not between 1 and 65535")
+	case u.Scheme == "https" && port == 443, u.Scheme == "http" && port == 80:
+		return "", nil
+	}
+	return strconv.FormatUint(port, 10), nil
+}
