@@ -19,7 +19,7 @@ type Writes struct {
 	Entries   []NewEntry
 	Objects   []*object.Record
 	Jobs      []Job
-	Unsettled []int64 // the events, by seq, whose fees are to be looked up
+	Unsettled []NewEvent // the payments whose fees are to be looked up
 	Alerts    []Alert
 }
 
@@ -49,9 +49,7 @@ func (b *Batch) Commit(ctx context.Context, w *Writes) error {
 	if len(w.Objects) > 0 {
 		queueWriteObjects(next, w.Objects)
 	}
-	if len(w.Unsettled) > 0 {
-		next.Queue(`INSERT INTO unsettled_payments (seq, due_at) SELECT unnest($1::bigint[]), $2`, w.Unsettled, b.Now)
-	}
+	queueIfAny(next, b.Now, w.Unsettled, queueUnsettled)
 	for _, alert := range w.Alerts {
 		queueAlert(next, alert)
 	}
@@ -83,6 +81,13 @@ func queueNewEvents(batch *pgx.Batch, now time.Time, rows []NewEvent) {
 		column(rows, func(r *NewEvent) string { return string(r.Type) }),
 		column(rows, func(r *NewEvent) string { return r.StripeEventID }),
 		column(rows, func(r *NewEvent) []byte { return r.Data }))
+}
+
+func queueUnsettled(batch *pgx.Batch, now time.Time, rows []NewEvent) {
+	batch.Queue(`INSERT INTO unsettled_payments (due_at, seq, mode) SELECT $1, unnest($2::bigint[]), unnest($3::text[])`,
+		now,
+		column(rows, func(r *NewEvent) int64 { return r.Seq }),
+		column(rows, func(r *NewEvent) string { return string(r.Scope.Mode) }))
 }
 
 func queueNewEntries(batch *pgx.Batch, now time.Time, rows []NewEntry) {

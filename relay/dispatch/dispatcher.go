@@ -1,0 +1,108 @@
+// Package dispatch sends deliveries: it shares out the room for attempts
+// between webhooks, makes each attempt, and moves deliveries along their ladder.
+//
+// The queue in the database is the truth. What a replica holds in memory is a
+// short cut, covered by a claim that runs out if the replica dies.
+package dispatch
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/payezz/connect-relay/internal/loop"
+	"github.com/payezz/connect-relay/internal/metrics"
+	"github.com/payezz/connect-relay/relay/egress"
+	"github.com/payezz/connect-relay/relay/wire"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// databaseTimeout bounds each call to the database, which may have gone silent.
+const databaseTimeout = 5 * time.Second
+
+// Config is what a Dispatcher needs to know.
+type Config struct {
+	Ladder  tenants.Ladder // for webhooks with none of their own
+	Timeout time.Duration  // of a whole attempt
+	Hold    bool           // send nothing
+}
+
+// Dispatcher is one replica's sender.
+type Dispatcher struct {
+	config   Config
+	store    *store.Store
+	client   *egress.Client
+	metrics  *metrics.Metrics
+	log      *zap.Logger
+	failures *zap.Logger // sampled, since an outage fails thousands of attempts a second
+
+	room     *room
+	recorder *recorder
+	watcher  *watcher
+}
+
+// New makes a Dispatcher. It sends nothing before Run.
+func New(config Config, st *store.Store, m *metrics.Metrics, log *zap.Logger) *Dispatcher {
+	d := &Dispatcher{
+		config: config, store: st, client: egress.NewClient(config.Timeout), metrics: m, log: log,
+		failures: log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+			return zapcore.NewSamplerWithOptions(core, time.Second, 2, 0)
+		})),
+	}
+	d.recorder = newRecorder(st, log, d.recorded)
+	d.room = newRoom(config.Timeout, d.attempt, d.recorder)
+	d.watcher = &watcher{store: st, room: d.room, log: log, wake: loop.NewSignal()}
+	return d
+}
+
+// Run sends until ctx ends. It then lets open attempts finish, records them, and
+// gives back the claims that it has not started on.
+func (d *Dispatcher) Run(ctx context.Context) {
+	if d.config.Hold {
+		return
+	}
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	var recorder, finders sync.WaitGroup
+	recorder.Go(func() { d.recorder.run(recording) })
+
+	d.room.open()
+	finders.Go(func() { d.watcher.run(ctx) })
+	finders.Go(func() {
+		loop.Loop{Name: "claim deliveries", Every: time.Second, Wake: d.room.claimable, Log: d.log, Step: d.claim}.Run(ctx)
+	})
+	finders.Wait()
+
+	d.room.close()
+	stopRecording()
+	recorder.Wait()
+	d.client.Close()
+}
+
+// Wake has the whole queue looked at now, and not at the next sweep.
+func (d *Dispatcher) Wake() { d.watcher.sweepSoon() }
+
+// Subscribed reports whether a webhook's filter selects a type, by the catalog's name or its format's.
+func Subscribed(w *tenants.Webhook, t event.Type) bool {
+	if w.Events.Matches(string(t)) {
+		return true
+	}
+	format, ok := wire.Lookup(w.Format)
+	return ok && w.Events.Matches(format.TypeName(t))
+}
+
+// lease is how long a claim lasts.
+func (d *Dispatcher) lease() time.Duration { return 3 * d.config.Timeout }
+
+// newToken makes a claim's token, which is never zero.
+func newToken() int64 {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // documented never to fail
+	return int64(binary.BigEndian.Uint64(random[:])>>1) | 1
+}

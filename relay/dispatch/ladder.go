@@ -1,0 +1,24 @@
+package dispatch
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// maxRetryAfter keeps a receiver's Retry-After from hiding a delivery for good.
+const maxRetryAfter = 24 * time.Hour
+
+// afterFailure says what follows when spent attempts of the ladder have failed.
+//
+// A wait gets up to 5% more at random, so that deliveries that failed together
+// do not come back together. That leaves 5% of the promised 10% for the queue.
+func afterFailure(ladder tenants.Ladder, spent int, retryAfter time.Duration) (store.Verdict, time.Duration) {
+	if spent >= len(ladder) {
+		return store.VerdictDead, 0
+	}
+	wait := max(ladder[spent], min(retryAfter, maxRetryAfter))
+	return store.VerdictAgain, wait + rand.N(wait/20+1) //nolint:gosec // spreads load; guards nothing
+}

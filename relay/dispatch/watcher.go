@@ -1,0 +1,87 @@
+package dispatch
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/payezz/connect-relay/internal/loop"
+	"github.com/payezz/connect-relay/store"
+)
+
+const (
+	pollEvery = 500 * time.Millisecond
+	// leastPause keeps a stream of due times from becoming a stream of queries.
+	leastPause = 10 * time.Millisecond
+	retryPause = 500 * time.Millisecond
+	sweepEvery = 3 * time.Second
+	// sweepShare keeps sweeps to this fraction of the time, however many webhooks have a backlog.
+	sweepShare = 200
+)
+
+// watcher tells the room which lanes have deliveries due. It mostly reads just
+// what fell due since it last looked, and now and then sweeps the whole queue.
+type watcher struct {
+	store *store.Store
+	room  *room
+	log   *zap.Logger
+	wake  loop.Signal
+
+	sweepAsked atomic.Bool
+	nextSweep  time.Time
+	lookedTo   time.Time // on the database's clock
+}
+
+func (w *watcher) sweepSoon() {
+	w.sweepAsked.Store(true)
+	w.wake.Raise()
+}
+
+func (w *watcher) run(ctx context.Context) {
+	trouble := loop.NewTrouble(w.log, "watch the queue")
+	for ctx.Err() == nil {
+		w.room.tidy()
+		wait, err := w.look(ctx)
+		if ctx.Err() == nil {
+			trouble.Note(err)
+		}
+		loop.Sleep(ctx, leastPause, nil)
+		loop.Sleep(ctx, wait-leastPause, w.wake)
+	}
+}
+
+// look says how long to wait before the next look.
+func (w *watcher) look(ctx context.Context) (time.Duration, error) {
+	// Claims that run out while their outcomes wait to be written are not freed:
+	// those deliveries would be sent again for nothing.
+	if w.room.recorder.stalled() {
+		return pollEvery, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+
+	var (
+		due   store.Due
+		err   error
+		began = time.Now()
+	)
+	if w.sweepAsked.Swap(false) || began.After(w.nextSweep) {
+		due, err = w.store.AllDue(ctx)
+		w.nextSweep = began.Add(min(max(sweepEvery, sweepShare*time.Since(began)), 10*sweepEvery))
+	} else {
+		due, err = w.store.DueSince(ctx, w.lookedTo)
+	}
+	if err != nil {
+		w.nextSweep = began
+		return retryPause, err
+	}
+
+	w.lookedTo = due.Now
+	w.room.notice(due.Lanes)
+	if due.Next == nil {
+		return pollEvery, nil
+	}
+	return min(pollEvery, due.Next.Sub(due.Now)), nil
+}

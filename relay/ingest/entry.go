@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+	"github.com/payezz/connect-relay/translate"
+)
+
+// ErrNamesAccount means that a tenant was named for an event whose account decides that.
+var ErrNamesAccount = errors.New("the event names its account, so link that account instead of naming a tenant")
+
+// Malformed says why a body is not a Stripe event at all. Sending it again will not help.
+type Malformed struct{ error }
+
+// Publication is an event that does not come from a Stripe event's translation.
+type Publication struct {
+	Scope         tenants.Scope
+	Event         event.Event
+	StripeEventID string             // of the event that it follows from, if any
+	Only          tenants.WebhookRef // its one webhook, whatever the filter; 0 is all that subscribe
+}
+
+// origin says why an item is submitted, which decides what a stored copy means.
+type origin int
+
+const (
+	arrived  origin = iota // a stored copy makes it a duplicate
+	released               // it goes on if the stored copy is unrouted
+	retried                // it goes on unless the stored copy is routed
+)
+
+// item is one event on its way into a batch: either upstream or publication is set.
+type item struct {
+	upstream *translate.Upstream
+	origin   origin
+	body     []byte      // sealed; only where it arrived
+	tenant   tenants.Ref // named by an operator
+	account  string      // of that tenant
+
+	publication *Publication
+
+	abandoned atomic.Bool // nobody waits for it any more
+	done      chan struct{}
+	receipt   Receipt
+	err       error
+}
+
+// Accept takes an event that was read from Stripe's API on behalf of an account.
+// Calls made together share a commit.
+func (s *Service) Accept(ctx context.Context, body []byte, account string) (Receipt, error) {
+	upstream, err := s.parse(body, account)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return s.submit(ctx, s.arrival(upstream, body))
+}
+
+// Retry translates and routes a stored event again. For an event without an
+// account, tenant may name the owner; otherwise it is 0.
+func (s *Service) Retry(ctx context.Context, stripeID string, tenant tenants.Ref) (Receipt, error) {
+	it, err := s.stored(ctx, stripeID, retried)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if tenant != 0 {
+		if it.upstream.Account != "" {
+			return Receipt{}, ErrNamesAccount
+		}
+		it.tenant = tenant
+		if it.account, err = s.store.FirstAccount(ctx, tenant); err != nil {
+			return Receipt{}, err
+		}
+	}
+	return s.submit(ctx, it)
+}
+
+// Publish stores and sends an event. If its id is known already, nothing happens.
+func (s *Service) Publish(ctx context.Context, p Publication) (Receipt, error) {
+	return s.submit(ctx, &item{publication: &p})
+}
+
+func (s *Service) parse(body []byte, account string) (*translate.Upstream, error) {
+	upstream, err := translate.Parse(body, translate.Options{ReferenceKeys: s.config.ReferenceKeys, Account: account})
+	if err != nil {
+		return nil, &Malformed{err}
+	}
+	return upstream, nil
+}
+
+func (s *Service) arrival(upstream *translate.Upstream, body []byte) *item {
+	return &item{upstream: upstream, body: s.store.SealBody(upstream.ID, body)}
+}
+
+func (s *Service) stored(ctx context.Context, stripeID string, origin origin) (*item, error) {
+	stored, err := s.store.StoredBody(ctx, stripeID)
+	if err != nil {
+		return nil, err
+	}
+	upstream, err := s.parse(stored.Body, stored.Account)
+	return &item{upstream: upstream, origin: origin}, err
+}
+
+// goesOn reports whether the item is to be routed although it is stored with this status.
+func (it *item) goesOn(stored store.UpstreamStatus) bool {
+	return it.origin == released && stored == store.Unrouted || it.origin == retried && stored != store.Routed
+}
+
+// translatable reports whether the item is a Stripe event that may make a domain event.
+func (it *item) translatable() bool {
+	return it.upstream != nil && it.upstream.Ignored == "" && it.upstream.Untranslatable == ""
+}

@@ -1,0 +1,97 @@
+package ingest
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"go.uber.org/zap"
+
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// badSignature is any reason not to believe that Stripe sent a request.
+type badSignature struct{ error }
+
+// Handle serves Stripe's webhook. It answers 200 only once the event is committed.
+func (s *Service) Handle(c echo.Context) error {
+	began := time.Now()
+	outcome, err := s.receive(c.Request(), began)
+	status, contentType, body := http.StatusOK, echo.MIMEApplicationJSON, []byte(`{"status":"`+outcome+`"}`)
+	if err != nil {
+		status, outcome, body = s.refuse(err)
+		contentType = "application/problem+json"
+	}
+	s.metrics.Ingested.WithLabelValues(outcome).Inc()
+	s.metrics.IngestSeconds.Observe(time.Since(began).Seconds())
+	return c.Blob(status, contentType, body)
+}
+
+func (s *Service) receive(r *http.Request, now time.Time) (outcome string, err error) {
+	header := r.Header.Get("Stripe-Signature")
+	var it *item
+	err = s.withBody(r, func(body []byte) error {
+		if err := checkTimestamp(header, now); err != nil {
+			return &badSignature{err}
+		}
+		testOnly, err := s.verify(body, header)
+		if err != nil {
+			return &badSignature{err}
+		}
+		upstream, err := s.parse(body, "")
+		if err != nil {
+			return err
+		}
+		if testOnly && upstream.Mode == tenants.Live {
+			return &badSignature{errTestSecret}
+		}
+		s.accepted.Add(1)
+		s.refused.Store(0)
+		it = s.arrival(upstream, body)
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+
+	receipt, err := s.submit(r.Context(), it)
+	if line := s.log.Check(zap.DebugLevel, "event received"); line != nil {
+		line.Write(zap.String("stripe_event", it.upstream.ID), zap.String("type", it.upstream.Type), zap.String("account", it.upstream.Account),
+			zap.String("status", string(receipt.Status)), zap.Bool("duplicate", receipt.Duplicate), zap.Error(err))
+	}
+	if receipt.Duplicate {
+		return "duplicate", err
+	}
+	return string(receipt.Status), err
+}
+
+// refuse gives the answer to a request that failed, as RFC 9457 problem details.
+func (s *Service) refuse(err error) (status int, outcome string, body []byte) {
+	_, malformed := errors.AsType[*Malformed](err)
+	_, unsigned := errors.AsType[*badSignature](err)
+	switch {
+	case malformed:
+		status, outcome = http.StatusBadRequest, "malformed"
+	case unsigned:
+		status, outcome = http.StatusBadRequest, "bad_signature"
+		if !errors.Is(err, errNotSigned) { // a scanner's request says nothing of the secret
+			s.refused.Add(1)
+		}
+	case errors.Is(err, errTooLarge):
+		status, outcome = http.StatusRequestEntityTooLarge, "too_large"
+	default:
+		// The cause is logged where the commit failed, and is not for strangers.
+		status, outcome, err = http.StatusServiceUnavailable, "unavailable", ErrBusy
+	}
+	if status != http.StatusServiceUnavailable {
+		s.refusals.Note(err)
+	}
+	body, _ = json.Marshal(struct { //nolint:errchkjson // strings and a number always encode
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+	}{http.StatusText(status), status, err.Error()})
+	return status, outcome, body
+}
