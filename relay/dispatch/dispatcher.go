@@ -48,7 +48,7 @@ type Dispatcher struct {
 	watcher  *watcher
 }
 
-// New makes a Dispatcher. It sends nothing before Run.
+// New makes a Dispatcher, which must then be Run.
 func New(config Config, st *store.Store, m *metrics.Metrics, log *zap.Logger) *Dispatcher {
 	d := &Dispatcher{
 		config: config, store: st, client: egress.NewClient(config.Timeout), metrics: m, log: log,
@@ -58,6 +58,7 @@ func New(config Config, st *store.Store, m *metrics.Metrics, log *zap.Logger) *D
 	}
 	d.recorder = newRecorder(st, log, d.recorded)
 	d.room = newRoom(config.Timeout, d.attempt, d.recorder)
+	d.room.isOpen = !config.Hold
 	d.watcher = &watcher{store: st, room: d.room, log: log, wake: loop.NewSignal()}
 	return d
 }
@@ -72,7 +73,6 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	var recorder, finders sync.WaitGroup
 	recorder.Go(func() { d.recorder.run(recording) })
 
-	d.room.open()
 	finders.Go(func() { d.watcher.run(ctx) })
 	finders.Go(func() {
 		loop.Loop{Name: "claim deliveries", Every: time.Second, Wake: d.room.claimable, Log: d.log, Step: d.claim}.Run(ctx)

@@ -53,12 +53,6 @@ func newRoom(timeout time.Duration, attempt func(*task) store.Outcome, recorder 
 	}
 }
 
-func (r *room) open() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.isOpen = true
-}
-
 // close gives back the claims that wait, and returns when the open attempts have ended.
 func (r *room) close() {
 	r.mu.Lock()

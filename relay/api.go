@@ -1,0 +1,3 @@
+package relay
+
+func (p *parts) addAPI() error { return nil }

@@ -1,0 +1,3 @@
+package relay
+
+func (p *parts) addOps() error { return nil }
