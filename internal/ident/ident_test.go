@@ -13,7 +13,7 @@ import (
 func TestTheDerivationNeverChanges(t *testing.T) {
 	t.Parallel()
 	id := ident.Event(time.Unix(1789459260, 0), "acct_1", "live", "payment_intent.succeeded", "pi_1")
-	require.Equal(t, "GOLD", id)
+	require.Equal(t, "evt_01M2J1ARK01TNSMPFSZG54ZRWS", id)
 	require.Equal(t, "cle_"+id[4:], ident.Entry(id))
 }
 
