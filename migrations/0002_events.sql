@@ -42,7 +42,7 @@ CREATE TABLE events (
 CREATE INDEX events_feed ON events (tenant, mode, seq);
 
 CREATE TABLE ledger (
-    seq               bigint NOT NULL, -- its event's
+    seq               bigint NOT NULL, -- its event's, or just after
     created_at        timestamptz NOT NULL,
     received_at       timestamptz NOT NULL,
     amount_minor      bigint NOT NULL,

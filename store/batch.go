@@ -10,8 +10,11 @@ import (
 )
 
 // MaxBatch is the most events that one batch may hold. It bounds the advisory
-// locks that a batch takes, and must not pass the increment of batch_seq.
+// locks that a batch takes.
 const MaxBatch = 256
+
+// seqStep leaves numbers for an event's further ledger entries. MaxBatch steps are the increment of batch_seq.
+const seqStep = 4
 
 // BatchKeys names what a batch is about, so that one round trip can lock and read it.
 type BatchKeys struct {
@@ -26,7 +29,6 @@ type BatchKeys struct {
 // a lock for each of their tenants, so what it has read stays true until it ends.
 type Batch struct {
 	Now      time.Time
-	FirstSeq int64                    // the batch's rows take numbers from here
 	Upstream map[string]UpstreamState // those of the Stripe ids that are stored
 	Events   map[string]bool          // those of the event ids that are stored
 	Objects  object.Known
@@ -34,6 +36,7 @@ type Batch struct {
 	store  *Store
 	tx     *hotTx
 	routes *routes
+	seq    int64
 	locked []int32 // sorted
 	named  routeKeys
 }
@@ -77,7 +80,7 @@ func (b *Batch) open(ctx context.Context, keys BatchKeys) error {
 	)
 	// The locks come in a statement of their own, so that the later ones see all that came before.
 	b.tx.next.Queue(lockTenants, b.locked)
-	b.tx.next.Queue(`SELECT version, relay_now(), nextval('batch_seq') FROM routing`).QueryRow(scanRow(&version, &b.Now, &b.FirstSeq))
+	b.tx.next.Queue(`SELECT version, relay_now(), nextval('batch_seq') FROM routing`).QueryRow(scanRow(&version, &b.Now, &b.seq))
 	b.tx.next.Queue(`SELECT id, status, reason FROM unnest($1::text[]) k(id) JOIN upstream_events USING (id)`, keys.StripeIDs).
 		Query(eachRow(func() { b.Upstream[id] = state }, &id, &state.Status, &state.Reason))
 	b.tx.next.Queue(`SELECT id FROM unnest($1::text[]) k(id) JOIN events USING (id)`, keys.EventIDs).
@@ -92,6 +95,9 @@ func (b *Batch) open(ctx context.Context, keys BatchKeys) error {
 	b.routes = b.store.routes.at(version)
 	return b.routes.load(ctx, b.queries(), b.named)
 }
+
+// Seq gives the number of the batch's event at a position.
+func (b *Batch) Seq(position int) int64 { return b.seq + seqStep*int64(position) }
 
 // ReadObjects adds the objects with these keys to b.Objects.
 func (b *Batch) ReadObjects(ctx context.Context, keys []object.Key) error {

@@ -99,8 +99,8 @@ func (tx *hotTx) moveClaimed(ctx context.Context, outcomes []Outcome, statement,
 	return moved, others, nil
 }
 
-// attemptColumns are an attempt's columns, in deliveries and in earlier_attempts.
-const attemptColumns = `attempted_at, duration_ms, status_code, cause, error, response, old_secret`
+// triedColumns are an attempt's columns, in deliveries and in earlier_attempts.
+const triedColumns = `attempted_at, duration_ms, status_code, cause, error, response, old_secret`
 
 // attemptRows reads the parameters that attemptArgs gives.
 const attemptRows = `(SELECT unnest($1::bigint[]) AS seq, unnest($2::integer[]) AS webhook, unnest($3::text[]) AS status,
@@ -122,14 +122,14 @@ func attemptArgs(outcomes []Outcome) []any {
 // queueAttempts makes each attempt its delivery's latest.
 func queueAttempts(batch *pgx.Batch, outcomes []Outcome) {
 	if _, repeated := split(outcomes, func(_ int, o *Outcome) bool { return o.Fresh }); len(repeated) > 0 {
-		batch.Queue(`INSERT INTO earlier_attempts (seq, webhook, `+attemptColumns+`)
-			SELECT seq, webhook, `+attemptColumns+`
+		batch.Queue(`INSERT INTO earlier_attempts (seq, webhook, `+triedColumns+`)
+			SELECT seq, webhook, `+triedColumns+`
 			FROM unnest($1::bigint[], $2::integer[]) o(seq, webhook) JOIN deliveries USING (seq, webhook)
 			WHERE attempted_at IS NOT NULL`, outcomeKeys(repeated)...)
 	}
 	if len(outcomes) > 0 {
 		batch.Queue(`UPDATE deliveries d
-			SET status = o.status, attempt_count = d.attempt_count + 1, (`+attemptColumns+`) =
+			SET status = o.status, attempt_count = d.attempt_count + 1, (`+triedColumns+`) =
 			    (o.attempted_at, o.duration_ms, o.status_code, o.cause, o.error, o.response, o.old_secret)
 			FROM `+attemptRows+` WHERE (d.seq, d.webhook) = (o.seq, o.webhook)`, attemptArgs(outcomes)...)
 	}
@@ -145,7 +145,7 @@ func queueLateAttempts(batch *pgx.Batch, outcomes []Outcome) {
 			WHERE (d.seq, d.webhook) = (o.seq, o.webhook) AND NOT EXISTS (
 				SELECT FROM attempts a WHERE (a.seq, a.webhook, a.attempted_at) = (o.seq, o.webhook, o.attempted_at) OFFSET 0)
 			RETURNING o.*)
-		INSERT INTO earlier_attempts (seq, webhook, `+attemptColumns+`) SELECT seq, webhook, `+attemptColumns+` FROM counted`,
+		INSERT INTO earlier_attempts (seq, webhook, `+triedColumns+`) SELECT seq, webhook, `+triedColumns+` FROM counted`,
 		attemptArgs(outcomes)...)
 }
 

@@ -32,7 +32,6 @@ type Page struct {
 // View is the rows that a caller may see. A zero field does not narrow it.
 type View tenants.Scope
 
-
 // inView is the condition that a row of the named table is within the View passed as $1 and $2.
 func inView(table string) string {
 	return `($1::integer = 0 OR ` + table + `.tenant = $1) AND ($2::text = '' OR ` + table + `.mode = $2)`

@@ -36,7 +36,7 @@ func newPlan(batch *store.Batch, settlesFees map[tenants.Mode]bool, size int) *p
 
 func (p *plan) addAll(ctx context.Context, items []*item) error {
 	for i, it := range items {
-		seq := p.batch.FirstSeq + int64(i)
+		seq := p.batch.Seq(i)
 		it.receipt, it.err = Receipt{}, nil
 		if it.publication != nil {
 			it.receipt, it.err = p.addPublication(seq, it.publication)
@@ -144,8 +144,8 @@ func (p *plan) route(row *store.NewUpstream, it *item) store.UpstreamState {
 
 	made := store.NewEvent{Event: result.Event, Seq: row.Seq, Scope: tenants.Scope{Tenant: row.Tenant, Mode: u.Mode}, StripeEventID: u.ID}
 	p.addEvent(made, route, 0)
-	if result.Entry != nil {
-		p.writes.Entries = append(p.writes.Entries, store.NewEntry{LedgerEntry: result.Entry, Seq: made.Seq, Scope: made.Scope})
+	for i := range result.Entries {
+		p.writes.Entries = append(p.writes.Entries, store.NewEntry{LedgerEntry: &result.Entries[i], Seq: made.Seq + int64(i), Scope: made.Scope})
 	}
 	if made.Type == event.PaymentIntentSucceeded && p.settlesFees[u.Mode] {
 		p.writes.Unsettled = append(p.writes.Unsettled, made)

@@ -1,8 +1,8 @@
 package ingest
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/payezz/connect-relay/store"
