@@ -2,8 +2,11 @@ package dispatch_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -17,7 +20,13 @@ import (
 	"github.com/payezz/connect-relay/internal/relaytest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	// Every host name is unknown, and no question leaves this process.
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("no DNS in tests")
+	}}
+	pgtest.Main(m)
+}
 
 // delivery waits for a webhook's newest delivery to have a status and a count of attempts, and shows it.
 func delivery(t *testing.T, w *relaytest.World, webhook relaytest.Webhook, status string, attempts int64) relaytest.Response {
@@ -48,7 +57,7 @@ func TestEveryKindOfFailureWalksTheWholeLadderWithItsCause(t *testing.T) {
 
 	webhooks := map[string]relaytest.Webhook{}
 	for cause, url := range map[string]string{
-		"no such host": "https://shop.onion/", // Go refuses this domain without asking a server
+		"DNS":          "https://shop.example.com/",
 		"refused":      "http://" + closed,
 		"reset":        relaytest.NewReceiver(t).Handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }).URL,
 		"certificate":  untrusted.URL,
