@@ -51,7 +51,7 @@ spec:
               containerPort: 8080
             - name: metrics
               containerPort: 9464
-          # Migrations run before the port opens.
+          # Migrations run before the relay answers.
           startupProbe:
             httpGet:
               path: /healthz
