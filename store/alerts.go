@@ -22,6 +22,7 @@ const (
 	AlertSignatures     AlertCause = "signatures"     // Stripe signatures were refused and none accepted
 	AlertReconciled     AlertCause = "reconciled"     // a reconciliation found missed events
 	AlertRevoked        AlertCause = "revoked"        // Stripe no longer lets the platform read an account
+	AlertUnread         AlertCause = "unread"         // a reconciliation could not read from Stripe
 )
 
 // The causes that make up the daily reminder.

@@ -5,6 +5,7 @@ package mailsink
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -29,8 +30,8 @@ type Sink struct {
 	changed  chan struct{} // closed and replaced when any of the above changes
 }
 
-// Option changes the server before it listens, for instance to offer STARTTLS.
-type Option func(*smtp.Server)
+// Option changes the server before it listens. A TLSConfig offers STARTTLS, or with implicitTLS is used from the first byte.
+type Option func(server *smtp.Server, implicitTLS *bool)
 
 // Start listens on a free port.
 func Start(options ...Option) (*Sink, error) {
@@ -59,8 +60,12 @@ func (s *Sink) Up() error {
 	}))
 	server.Domain = "localhost"
 	server.ErrorLog = log.New(io.Discard, "", 0)
+	implicitTLS := false
 	for _, option := range s.options {
-		option(server)
+		option(server, &implicitTLS)
+	}
+	if implicitTLS {
+		listener = tls.NewListener(listener, server.TLSConfig)
 	}
 	go func() { _ = server.Serve(listener) }() // ends with the listener
 

@@ -1,0 +1,85 @@
+// Package alert tells people, by email, what needs them.
+//
+// Most alerts are rows written with the change that caused them. The Watcher
+// adds those that only the passing of time can cause, and the daily reminder.
+// The Mailer copies each alert to an outbox for each recipient, and removes it
+// from there only when the mail server has accepted an email that reports it.
+// Any number of replicas may run both.
+package alert
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/payezz/connect-relay/internal/loop"
+	"github.com/payezz/connect-relay/store"
+)
+
+const (
+	pollEvery    = time.Second
+	failingAfter = time.Hour
+	remindEvery  = 24 * time.Hour
+	// remindTimeout is long because the reminder counts everything that waits.
+	remindTimeout = 5 * time.Minute
+)
+
+// Watcher raises the alerts that no single change causes.
+type Watcher struct {
+	Store    *store.Store
+	Interval time.Duration
+	// Signatures counts the Stripe signatures that this replica has accepted,
+	// and those that it has refused since the last of them.
+	Signatures func() (accepted, refused uint64)
+	Log        *zap.Logger
+
+	accepted, refused uint64 // as far as the database has been told
+}
+
+// Run watches until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
+	loop.Loop{Name: "raise alerts", Every: pollEvery, Log: w.Log, Step: w.watch}.Run(ctx)
+}
+
+// Remind makes the daily reminder until ctx ends.
+func (w *Watcher) Remind(ctx context.Context) {
+	loop.Loop{
+		Name: "make the daily reminder", Every: 2 * pollEvery, Timeout: remindTimeout, Log: w.Log,
+		Step: func(ctx context.Context) (bool, error) {
+			return false, w.Store.RaiseReminder(ctx, remindEvery, remindTimeout)
+		},
+	}.Run(ctx)
+}
+
+func (w *Watcher) watch(ctx context.Context) (bool, error) {
+	if err := w.shareSignatures(ctx); err != nil {
+		return false, err
+	}
+	if err := w.Store.RaiseRefusals(ctx, w.Interval); err != nil {
+		return false, err
+	}
+	if err := w.Store.RaiseFailing(ctx, failingAfter); err != nil {
+		return false, err
+	}
+	return w.Store.RaiseUnrouted(ctx, w.Interval)
+}
+
+// shareSignatures writes counts, not refusals, so a flood of forged requests
+// costs the database one statement a poll.
+func (w *Watcher) shareSignatures(ctx context.Context) error {
+	accepted, refused := w.Signatures()
+	if accepted != w.accepted {
+		if err := w.Store.NoteAccepted(ctx); err != nil {
+			return err
+		}
+		w.accepted, w.refused = accepted, 0
+	}
+	if refused > w.refused {
+		if err := w.Store.NoteRefused(ctx, refused-w.refused); err != nil {
+			return err
+		}
+		w.refused = refused
+	}
+	return nil
+}

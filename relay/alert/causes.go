@@ -1,0 +1,149 @@
+package alert
+
+import "github.com/payezz/connect-relay/store"
+
+// tone is how urgent a cause is. It picks a colour in the HTML part.
+type tone string
+
+const (
+	bad     tone = "#b42318"
+	warning tone = "#b54708"
+	good    tone = "#067647"
+	neutral tone = "#475467"
+)
+
+// noun is a phrase in the singular and the plural.
+type noun [2]string
+
+var (
+	deliveries = noun{"delivery", "deliveries"}
+	events     = noun{"event", "events"}
+	failures   = noun{"failed attempt", "failed attempts"}
+	accounts   = noun{"account", "accounts"}
+)
+
+// cause is what an email says about one kind of alert. In command and link,
+// {mode}, {tenant}, {webhook} and {account} stand for the entry's.
+type cause struct {
+	name       store.AlertCause
+	tone       tone
+	headline   noun // follows a number
+	perWebhook bool // the headline counts entries, not the sum of their counts
+	counts     noun // what an entry's count is of
+	meaning    string
+	detail     string // the label of an entry's detail
+	command    string // after "connect-relay"
+	action     string // the link's label
+	link       string
+	all        string // where to see the entries that did not fit
+}
+
+const (
+	failuresOfMode    = "/console/failures?mode={mode}"
+	failuresOfWebhook = failuresOfMode + "&webhook={webhook}"
+	webhookPage       = "/console/webhooks/{webhook}"
+	unroutedPage      = "/console/upstream?mode={mode}&status=unrouted"
+	untranslatedPage  = "/console/upstream?mode={mode}&status=untranslatable"
+	reconciliations   = "/console/reconciliations"
+	overview          = "/console"
+
+	resumeCommand = "webhooks resume {webhook}"
+)
+
+var (
+	dead = cause{
+		name: store.AlertDead, tone: bad, headline: noun{"dead delivery", "dead deliveries"}, counts: deliveries,
+		meaning: "Every attempt failed, and no more will be made. Nothing is lost: mend the receiver, then retry from the failure queue.",
+		detail:  "Last error", command: "deliveries retry --webhook {webhook}",
+		action: "Open the failure queue", link: failuresOfWebhook, all: failuresOfMode,
+	}
+	unrouted = cause{
+		name: store.AlertUnrouted, tone: warning, headline: noun{"unrouted event", "unrouted events"}, counts: events,
+		meaning: "No tenant is known for these. They are kept, and are routed as soon as their account is linked or their payment is seen.",
+		detail:  "Reason", command: "tenants link TENANT {account}",
+		action: "See unrouted events", link: unroutedPage, all: unroutedPage,
+	}
+	untranslatable = cause{
+		name: store.AlertUntranslatable, tone: bad, headline: noun{"untranslatable event", "untranslatable events"}, counts: events,
+		meaning: "The relay could not make sense of what Stripe sent, so no tenant has heard of it. Look at each, then retry or dismiss it.",
+		detail:  "Reason", command: "events upstream list --status untranslatable --mode {mode}",
+		action: "See untranslatable events", link: untranslatedPage, all: untranslatedPage,
+	}
+)
+
+// listUnrouted replaces the command for events that wait for a parent, and so have no account to link.
+const listUnrouted = "events upstream list --status unrouted --mode {mode}"
+
+// causes is in the order of an email: what loses most by waiting comes first.
+var causes = []cause{
+	{
+		name: store.AlertSignatures, tone: bad,
+		headline: noun{"refused Stripe signature", "refused Stripe signatures"}, counts: noun{"request", "requests"},
+		meaning: "Signatures were refused and none was accepted. If these requests are Stripe's, no event is getting in: " +
+			"compare RELAY_STRIPE_WEBHOOK_SECRETS with the endpoint's signing secret, and check the clock. Stripe retries live events for three days.",
+		command: "doctor", action: "Open the console", link: overview, all: overview,
+	},
+	dead,
+	{
+		name: store.AlertGone, tone: bad, perWebhook: true,
+		headline: noun{"webhook paused by a 410", "webhooks paused by a 410"}, counts: noun{"answer of 410", "answers of 410"},
+		meaning: "The receiver answered 410 Gone, so the webhook is paused. Its deliveries are kept, and flow again when it is resumed.",
+		detail:  "Last error", command: resumeCommand, action: "Open the webhook", link: webhookPage, all: overview,
+	},
+	{
+		name: store.AlertFailing, tone: warning, perWebhook: true,
+		headline: noun{"webhook failing for an hour", "webhooks failing for an hour"}, counts: failures,
+		meaning: "Every attempt has failed for an hour. The relay is still retrying, so mending the receiver now is enough.",
+		detail:  "Last error", command: "webhooks test {webhook}", action: "Open the webhook", link: webhookPage, all: overview,
+	},
+	untranslatable,
+	unrouted,
+	{
+		name: store.AlertUnread, tone: warning,
+		headline: noun{"account not reconciled", "accounts not reconciled"}, counts: accounts,
+		meaning: "Stripe's API could not be read, so missed events may go unnoticed. Run connect-relay doctor, mend what it finds, then reconcile again.",
+		detail:  "Reason", command: "reconcile --since 3d --mode {mode}", action: "See reconciliations", link: reconciliations, all: reconciliations,
+	},
+	{
+		name: store.AlertRevoked, tone: warning,
+		headline: noun{"account revoked access", "accounts revoked access"}, counts: accounts,
+		meaning: "Stripe no longer lets the platform read the account, so its reconciliation and settled fees have stopped. Reconnect it, then reconcile.",
+		detail:  "Reason", command: "reconcile --since 3d --tenant {tenant} --mode {mode} --retry-stopped",
+		action: "Open the tenant", link: "/console/tenants/{tenant}", all: reconciliations,
+	},
+	{
+		name: store.AlertReconciled, tone: good, headline: noun{"missed event recovered", "missed events recovered"}, counts: events,
+		meaning: "A reconciliation found events that had never arrived, and took them in. They need nothing more, but look at why Stripe could not deliver them.",
+		detail:  "Found by", action: "See reconciliations", link: reconciliations, all: reconciliations,
+	},
+	{
+		name: store.AlertRecovered, tone: good, perWebhook: true,
+		headline: noun{"webhook recovered", "webhooks recovered"}, counts: failures,
+		meaning: "The receiver takes deliveries again. Pending ones follow on their ladders; any that died meanwhile need a retry.",
+		detail:  "Last error", command: dead.command, action: "Open the webhook", link: webhookPage, all: overview,
+	},
+	dead.reminder(store.RemindDead),
+	{
+		name: store.RemindPaused, tone: neutral, counts: deliveries,
+		headline: noun{"delivery behind a paused webhook", "deliveries behind a paused webhook"},
+		meaning:  "These are kept, and flow when the webhook is resumed.",
+		command:  resumeCommand, action: "Open the webhook", link: webhookPage, all: overview,
+	},
+	untranslatable.reminder(store.RemindUntranslatable),
+	unrouted.reminder(store.RemindUnrouted),
+	{
+		name: store.RemindUnheard, tone: neutral, counts: events,
+		headline: noun{"event with no webhook", "events with no webhook"},
+		meaning:  "The tenant has events, but no webhook, and reads no feed. Its first webhook will be sent those that are still kept.",
+		command:  "webhooks create URL --tenant {tenant} --mode {mode}",
+		action:   "Open the tenant", link: "/console/tenants/{tenant}", all: overview,
+	},
+}
+
+// reminder gives the cause's place in the daily reminder, whose causes alone are neutral.
+func (c cause) reminder(name store.AlertCause) cause {
+	c.name, c.tone = name, neutral
+	return c
+}
+
+func (c cause) isReminder() bool { return c.tone == neutral }

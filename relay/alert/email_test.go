@@ -1,0 +1,58 @@
+package alert
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+func composeOne(t *testing.T, e store.OutboxEntry) email {
+	t.Helper()
+	e.Mode, e.Count, e.GroupCount, e.GroupEntries = tenants.Live, 1, 1, 1
+	made, err := compose([]store.OutboxEntry{e}, "https://relay.example.com", time.Hour)
+	require.NoError(t, err)
+	return made
+}
+
+func TestOtherPeoplesTextStaysText(t *testing.T) {
+	t.Parallel()
+	const name = "<img src=x>\r\nBcc: x@example.com\x1b[2J\u202e"
+	e := composeOne(t, store.OutboxEntry{Cause: store.AlertUnrouted, TenantID: "acme", TenantName: name, Detail: name, Account: "acct_1; echo 'hi'"})
+	require.NotContains(t, e.HTML, "<img")
+	require.Contains(t, e.HTML, "&lt;img src=x&gt;")
+	require.Contains(t, e.Text, "acme (<img src=x> Bcc: x@example.com [2J )\n")
+	require.Contains(t, e.Text, `tenants link TENANT 'acct_1; echo '\''hi'\'''`+"\n")
+	require.Equal(t, "[connect-relay] 1 unrouted event (live)", e.Subject)
+}
+
+func TestTheQueryOfAURLIsLeftOut(t *testing.T) {
+	t.Parallel()
+	e := composeOne(t, store.OutboxEntry{
+		Cause: store.AlertDead, WebhookURL: "https://example.com/hook?token=hunter2", Detail: `Post "HTTPS://example.com/hook?a=1&token=hunter2": EOF`,
+	})
+	require.NotContains(t, e.Text+e.HTML, "hunter2")
+	require.Contains(t, e.Text, `Post "HTTPS://example.com/hook?…": EOF`)
+}
+
+func TestAnEventThatWaitsForAParentHasNoAccountToLink(t *testing.T) {
+	t.Parallel()
+	require.Contains(t, composeOne(t, store.OutboxEntry{Cause: store.AlertUnrouted}).Text, "connect-relay events upstream list --status unrouted")
+}
+
+func TestEveryCauseIsExplainedAndFitsInOneEmail(t *testing.T) {
+	t.Parallel()
+	require.LessOrEqual(t, 2*len(causes), maxEntries)
+	for _, c := range causes {
+		e := composeOne(t, store.OutboxEntry{Cause: c.name, TenantID: "acme", WebhookID: "wh_1", Account: "acct_1"})
+		require.Contains(t, e.Subject, "1 "+c.headline[0], c.name)
+		require.Contains(t, e.Text, "Open:       https://relay.example.com/console", c.name)
+		require.NotContains(t, e.Text, "{", c.name)
+		require.NotContains(t, e.HTML, "ZgotmplZ", c.name)
+		require.Equal(t, strings.HasPrefix(string(c.name), "reminder_"), strings.Contains(e.Subject, "Daily reminder"), c.name)
+	}
+}
