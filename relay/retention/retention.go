@@ -1,0 +1,84 @@
+// Package retention removes finished history once it is older than the operator keeps it.
+//
+// Each replica walks the tables by itself. That is harmless: what one has
+// removed, the others find gone.
+package retention
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/payezz/connect-relay/internal/loop"
+	"github.com/payezz/connect-relay/store"
+)
+
+const (
+	batchSize = 2000
+	pollEvery = time.Minute
+	// revisitEvery is how often the walk starts over, to find the rows that it
+	// had to keep and that have been dealt with since.
+	revisitEvery = 24 * time.Hour
+	// keepRecords is for the traffic chart's counts and the record of alerts.
+	keepRecords = 31 * 24 * time.Hour
+)
+
+// Purger removes expired events, deliveries and upstream events.
+type Purger struct {
+	Store *store.Store
+	Keep  time.Duration
+	Log   *zap.Logger
+
+	// The floors of the two walks, and when they last were zero.
+	events, upstream int64
+	startedAt        time.Time
+
+	removedEvents, removedUpstream int64 // since the last log line
+}
+
+// Run purges until ctx ends.
+func (p *Purger) Run(ctx context.Context) {
+	loop.Loop{Name: "purge history", Every: pollEvery, Log: p.Log, Step: p.Step}.Run(ctx)
+}
+
+// Step purges one batch and reports whether more is waiting. If so it first
+// rests as long as it worked, which leaves the database to live traffic and lets retries in.
+func (p *Purger) Step(ctx context.Context) (more bool, err error) {
+	began := time.Now()
+	now, err := p.Store.Now(ctx)
+	if err != nil {
+		return false, err
+	}
+	if now.Sub(p.startedAt) >= revisitEvery {
+		p.events, p.upstream, p.startedAt = 0, 0, now
+	}
+	if more, err = p.purge(ctx, now.Add(-p.Keep)); err == nil && !more {
+		more, err = p.Store.TrimRecords(ctx, now.Add(-keepRecords), batchSize)
+	}
+	if more {
+		loop.Sleep(ctx, time.Since(began), nil)
+	} else if p.removedEvents+p.removedUpstream > 0 {
+		p.Log.Info("history purged", zap.Int64("events", p.removedEvents), zap.Int64("upstream_events", p.removedUpstream))
+		p.removedEvents, p.removedUpstream = 0, 0
+	}
+	return more, err
+}
+
+func (p *Purger) purge(ctx context.Context, before time.Time) (more bool, err error) {
+	events, err := p.Store.PurgeEvents(ctx, store.Walk{After: p.events, Before: before, Limit: batchSize})
+	if err != nil {
+		return false, err
+	}
+	p.events, p.removedEvents = events.Through, p.removedEvents+events.Removed
+	if more = events.Examined == batchSize; more {
+		// An upstream event stays while its event does, so this walk must not overtake the other.
+		before = events.Reached
+	}
+	upstream, err := p.Store.PurgeUpstream(ctx, store.Walk{After: p.upstream, Before: before, Limit: batchSize})
+	if err != nil {
+		return false, err
+	}
+	p.upstream, p.removedUpstream = upstream.Through, p.removedUpstream+upstream.Removed
+	return more || upstream.Examined == batchSize, nil
+}
