@@ -3,6 +3,7 @@ package translate
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/payezz/connect-relay/internal/ident"
 	"github.com/payezz/connect-relay/internal/object"
@@ -16,7 +17,7 @@ type Result struct {
 	// book, because Stripe's reports came out of order.
 	Entries []event.LedgerEntry
 	Objects []*object.Record // changed copies, to be stored
-	Ignored string           // why there is no event, unless it is a repeat
+	Ignored string           // why there is no event
 }
 
 // application is one call of Apply.
@@ -32,9 +33,13 @@ type application struct {
 
 // Apply makes the event for account, which is "" for the platform's own
 // business. With repeat, EventID exists already, because Stripe has reported
-// the same thing under another id: only Objects is set. Apply changes neither
-// u nor k.
+// the same thing under another id: there is then no event and no entry. Apply
+// changes neither u nor k.
 func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
+	// Records and the ledger outlive events, so a repeat is known after retention too.
+	if own := k[u.key]; own != nil && u.EventID != "" && slices.Contains(own.EventIDs(), u.EventID) {
+		repeat = true
+	}
 	a := &application{upstream: u, known: k, account: account, repeat: repeat}
 	links := u.knownLinks(k)
 	if account == "" {
@@ -61,7 +66,7 @@ func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
 		record.Note(state.Event)
 	}
 	if repeat {
-		return Result{Objects: a.Objects}
+		return Result{Objects: a.Objects, Ignored: "an earlier Stripe event reported the same thing"}
 	}
 	if data != nil {
 		encoded, _ := json.Marshal(data) // only a time past year 9999 could fail, and node.time gives none

@@ -43,8 +43,8 @@ func readCheckout(sub *subject, s source) error {
 
 	if total, err := checkoutTotal(s); err == nil {
 		details.AmountMinor, details.Currency, details.CurrencyExponent = &total.AmountMinor, total.Currency, &total.CurrencyExponent
-	} else if details.PaymentStatus == paid || sub.makes == event.CheckoutPending {
-		return err
+	} else if details.PaymentStatus == paid && s.has("payment_status") {
+		return err // it is optional where nothing was paid, and in the versions that could lack it
 	}
 	_, sub.state.Status, _ = strings.Cut(string(sub.makes), ".")
 	sub.state.Checkout = &details

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
@@ -77,7 +77,7 @@ func (n node) id(path ...string) string {
 		field = field.at("id")
 	}
 	id := field.value.GetStringBytes()
-	if len(id) > maxIDLength || !utf8.Valid(id) || bytes.ContainsFunc(id, unicode.IsControl) {
+	if len(id) > maxIDLength || !utf8.Valid(id) || slices.ContainsFunc(id, func(c byte) bool { return c < ' ' }) {
 		return ""
 	}
 	return string(id)

@@ -40,21 +40,14 @@ type Upstream struct {
 	subject
 }
 
-// maxPooledBody keeps the buffers of a rare large event from staying in memory.
-const maxPooledBody = 64 << 10
-
-var parsers fastjson.ParserPool
-
 // The parser's own errors quote the body, which holds secrets.
 var errNotJSON = errors.New("the body is not JSON")
 
 // Parse reads a Stripe event, and keeps no reference to body. An error means
 // that body is not an event at all.
 func Parse(body []byte, o Options) (*Upstream, error) {
-	parser := parsers.Get()
-	if len(body) <= maxPooledBody {
-		defer parsers.Put(parser)
-	}
+	parser := borrowParser(len(body))
+	defer returnParser(parser, len(body))
 	value, err := parser.ParseBytes(body)
 	if err != nil && strings.Contains(err.Error(), "too big depth") {
 		return nil, fmt.Errorf("the body's JSON is nested more than %d deep", fastjson.MaxDepth)

@@ -36,8 +36,7 @@ func readRefund(sub *subject, s source) error {
 			Common: a.common, Money: money, RefundID: sub.key.ID, Status: status, Reason: reason,
 			LedgerEntryID: a.book(event.EntryRefundReversal, money.AmountMinor, 0, money.Currency),
 		}
-		// The record outlives the event, so it knows of a repeat even after retention.
-		if a.repeat || !a.own.Created.IsZero() {
+		if a.repeat {
 			return data
 		}
 		charge := a.linked(object.KindCharge, a.common.ChargeID)

@@ -246,6 +246,15 @@ func TestCaptureOfAChargeThatDoesNotStateItIsNoRefund(t *testing.T) {
 	require.Equal(t, totals{"payment": 1000}, totalsOf(t, m.entries))
 }
 
+func TestRepeatAfterRetentionBooksNothing(t *testing.T) {
+	t.Parallel()
+	m, failure := newMemory(t), stripe(event.RefundFailed, 0, payment)
+	m.routed(failure)
+	clear(m.events)
+	require.Equal(t, "ignored", m.take(again(failure, set{"/type": "charge.refund.updated"})).status)
+	require.Len(t, m.entries, 1)
+}
+
 func TestReconciledCopyKeepsItsId(t *testing.T) {
 	t.Parallel()
 	for _, of := range []event.Type{event.PaymentIntentSucceeded, event.PaymentIntentRefunded} {
