@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -69,7 +66,7 @@ func (c *triggerCommand) Run(ctx context.Context, std streams) error {
 		return errors.New("no usable signing secret: give --secret, or set RELAY_STRIPE_TEST_WEBHOOK_SECRETS as the relay has it")
 	}
 
-	status, err := postAsStripe(ctx, c.URL, body, secret)
+	status, err := sample.Post(ctx, c.URL, body, secret)
 	if err != nil {
 		return err
 	}
@@ -79,33 +76,4 @@ func (c *triggerCommand) Run(ctx context.Context, std streams) error {
 		fmt.Fprintf(std.Err, "It waits until %s is linked to a tenant.\n", options.Account)
 	}
 	return nil
-}
-
-// postAsStripe gives what the relay did with the event.
-func postAsStripe(ctx context.Context, relayURL string, body []byte, secret string) (status string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	url := strings.TrimRight(strings.TrimSpace(relayURL), "/") + "/webhooks/stripe"
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return "", fmt.Errorf("read RELAY_URL: %w", err)
-	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Stripe-Signature", sample.Sign(body, secret, time.Now()))
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return "", fmt.Errorf("reach the relay; check RELAY_URL: %w", err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	answer, err := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
-	if err != nil {
-		return "", fmt.Errorf("read the relay's answer: %w", err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the relay answered %d: %q", resp.StatusCode, cmp.Or(gjson.GetBytes(answer, "detail").Str, http.StatusText(resp.StatusCode)))
-	}
-	if status = gjson.GetBytes(answer, "status").Str; status == "" {
-		return "", errors.New("the answer is not a relay's; check RELAY_URL")
-	}
-	return status, nil
 }
