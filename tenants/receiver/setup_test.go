@@ -20,8 +20,6 @@ import (
 	"github.com/payezz/connect-relay/tenants/receiver"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
-
 var (
 	secret    = wire.NewSecret()
 	payezz, _ = wire.Lookup(wire.Default)
