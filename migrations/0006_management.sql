@@ -56,8 +56,8 @@ CREATE TABLE chores (
     tenant      integer NOT NULL,
     webhook     integer NOT NULL,
     stage       integer NOT NULL DEFAULT 0,
-    after_seq   bigint NOT NULL,
-    through_seq bigint NOT NULL,
+    after_seq   bigint NOT NULL DEFAULT 0,
+    through_seq bigint NOT NULL DEFAULT 0,
     after_id    text COLLATE "C" NOT NULL DEFAULT '',
     worked_at   timestamptz NOT NULL DEFAULT relay_now()
 );

@@ -19,6 +19,7 @@ import (
 	"github.com/payezz/connect-relay/internal/seal"
 	"github.com/payezz/connect-relay/relay/dispatch"
 	"github.com/payezz/connect-relay/relay/ingest"
+	"github.com/payezz/connect-relay/relay/manage"
 	"github.com/payezz/connect-relay/store"
 	"github.com/payezz/connect-relay/tenants"
 )
@@ -46,6 +47,7 @@ type parts struct {
 	metrics    *metrics.Metrics
 	ingest     *ingest.Service
 	dispatcher *dispatch.Dispatcher
+	manage     *manage.Service // set by addAPI
 	echo       *echo.Echo
 	// stopping ends when shutdown begins, before requests in progress are waited for.
 	stopping context.Context

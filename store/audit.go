@@ -9,8 +9,11 @@ import (
 	"github.com/payezz/connect-relay/tenants"
 )
 
-// AuditTest is the action of a test event, whose entries are counted to limit them.
-const AuditTest = "webhook.test"
+// The actions that statements look for.
+const (
+	AuditTest         = "webhook.test"  // its entries are counted to limit test events
+	AuditTenantDelete = "tenant.delete" // its detail survives an erasure
+)
 
 // AuditRow is one entry of the audit log.
 type AuditRow struct {
@@ -47,11 +50,8 @@ func (q Queries) AuditLog(ctx context.Context, view View, page Page) ([]AuditRow
 }
 
 // TestWait says how long a tenant must wait until fewer than limit of its test
-// events lie within the window. It keeps other such calls out until the transaction ends.
+// events lie within the window. Call it after LockTenantRow.
 func (tx *Tx) TestWait(ctx context.Context, tenant tenants.Ref, limit int, window time.Duration) (time.Duration, error) {
-	if _, err := exec(ctx, tx.db, "lock the tenant's row", `SELECT FROM tenants WHERE ref = $1 FOR NO KEY UPDATE`, tenant); err != nil {
-		return 0, err
-	}
 	return one(ctx, tx.db, "count test events", pgx.RowTo[time.Duration], `
 		SELECT greatest('0', (SELECT created_at FROM audit WHERE tenant = $1 AND action = '`+AuditTest+`'
 			ORDER BY created_at DESC OFFSET $2 LIMIT 1) + $3::interval - relay_now())`, tenant, limit-1, window)

@@ -31,19 +31,6 @@ type Chore struct {
 	AfterID    string
 }
 
-// AddChore records a chore and gives its id.
-func (tx *Tx) AddChore(ctx context.Context, c Chore) (int64, error) {
-	return one(ctx, tx.db, "record the "+string(c.Kind), pgx.RowTo[int64],
-		`INSERT INTO chores (kind, tenant, webhook, after_seq, through_seq) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
-		c.Kind, c.Tenant, c.Webhook, c.AfterSeq, c.ThroughSeq)
-}
-
-// OfferedSeq gives the seq of the scope's last event at the time that it last had a webhook, or 0.
-func (tx *Tx) OfferedSeq(ctx context.Context, scope tenants.Scope) (int64, error) {
-	return one(ctx, tx.db, "read where the backfill starts", pgx.RowTo[int64],
-		`SELECT coalesce(max(offered_seq), 0) FROM feeds WHERE tenant = $1 AND mode = $2`, scope.Tenant, scope.Mode)
-}
-
 // AbandonedChores lists chores that nobody has worked on for a while, oldest first.
 func (q Queries) AbandonedChores(ctx context.Context, idle time.Duration, limit int) ([]int64, error) {
 	return many(ctx, q.db, "look for abandoned chores", pgx.RowTo[int64],

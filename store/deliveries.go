@@ -39,7 +39,6 @@ type DeliveryRow struct {
 	Mode          tenants.Mode
 	WebhookID     string
 	URL           string
-	WebhookGone   bool
 	EventID       string
 	EventType     event.Type
 	StripeEventID string
@@ -117,7 +116,7 @@ func (f DeliveryFilter) newestKeys() string {
 // deliveriesSQL reads a page. OFFSET 0 keeps each join a look-up by the page's own keys.
 func (f DeliveryFilter) deliveriesSQL() string {
 	return `SELECT k.seq, k.webhook, d.* FROM (` + f.newestKeys() + `) k, LATERAL (
-			SELECT w.tenant, (SELECT id FROM tenants WHERE ref = w.tenant), w.mode, w.id, w.url, w.deleted_at IS NOT NULL,
+			SELECT w.tenant, (SELECT id FROM tenants WHERE ref = w.tenant), w.mode, w.id, w.url,
 				e.id, e.type, coalesce(e.stripe_event_id, ''), d.status, d.attempt_count, d.created_at,
 				(SELECT due_at FROM queue q WHERE q.webhook = k.webhook AND q.seq = k.seq AND CASE WHEN claim IS NULL THEN true END),
 				` + attemptColumns + `
@@ -151,6 +150,9 @@ type DeliveryRef struct {
 	Seq       int64
 	CreatedAt time.Time
 }
+
+// Refs names the one delivery.
+func (d DeliveryRow) Refs() []DeliveryRef { return []DeliveryRef{{d.Webhook, d.Seq, d.CreatedAt}} }
 
 // DeliveryRefs gives a chunk of the filter's deliveries to webhooks that are
 // not deleted, in the order of webhook and seq.

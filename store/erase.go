@@ -32,7 +32,7 @@ var eraseStages = []string{
 	// Who did what stays; the details may name people and hosts.
 	`WITH blanked AS (
 		UPDATE audit SET detail = '{}' WHERE seq = ANY (ARRAY(
-			SELECT seq FROM audit WHERE tenant = $1 AND detail <> '{}' AND action <> 'tenant.delete' LIMIT $2)) RETURNING 1
+			SELECT seq FROM audit WHERE tenant = $1 AND detail <> '{}' AND action <> '` + AuditTenantDelete + `' LIMIT $2)) RETURNING 1
 	) SELECT min($3::text) FROM blanked`,
 }
 

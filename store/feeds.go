@@ -128,7 +128,7 @@ func (q Queries) NoteFeedRead(ctx context.Context, scope tenants.Scope) error {
 	return err
 }
 
-// LastSeqs gives the seq of each scope's last event, or 0. A ledger entry has its event's seq.
+// LastSeqs gives the seq of each scope's last event, or 0. The ledger grows only with an event.
 func (q Queries) LastSeqs(ctx context.Context, scopes []tenants.Scope) ([]int64, error) {
 	return walk(ctx, q.db, "find the feeds' ends", pgx.RowTo[int64], `
 		SELECT coalesce((SELECT seq FROM events WHERE tenant = ANY (ARRAY[s.tenant]) AND mode = s.mode
@@ -145,14 +145,15 @@ func (q Queries) LastSeq(ctx context.Context, scope tenants.Scope) (int64, error
 
 // EventHead is what decides whether a webhook is owed an event.
 type EventHead struct {
-	Seq       int64
-	Type      event.Type
-	CreatedAt time.Time
+	Seq        int64
+	Type       event.Type
+	CreatedAt  time.Time
+	FromStripe bool
 }
 
 // EventHeads reads a chunk of the event feed, after one seq and through another.
 func (q Queries) EventHeads(ctx context.Context, scope tenants.Scope, after, through int64, limit int) ([]EventHead, error) {
 	return walk(ctx, q.db, "select events", pgx.RowToStructByPos[EventHead], `
-		SELECT seq, type, created_at FROM events WHERE `+ofScope+` AND seq > $3 AND seq <= $4 AND `+notATest+`
+		SELECT seq, type, created_at, stripe_event_id IS NOT NULL FROM events WHERE `+ofScope+` AND seq > $3 AND seq <= $4 AND `+notATest+`
 		ORDER BY tenant, seq LIMIT $5`, scope.Tenant, scope.Mode, after, through, limit)
 }

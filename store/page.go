@@ -17,7 +17,6 @@ import (
 type Position struct {
 	Seq     int64              `json:"s,omitempty"`
 	Webhook tenants.WebhookRef `json:"w,omitempty"`
-	ID      string             `json:"i,omitempty"`
 }
 
 // Newest comes before every row of a list that runs newest first.

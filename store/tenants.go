@@ -33,6 +33,17 @@ func (q Queries) TenantByID(ctx context.Context, id string) (*TenantRow, error) 
 	return one(ctx, q.db, "read the tenant", scanTenantRow, selectTenants+`WHERE t.id = $1`, id)
 }
 
+// TenantByRef reads a tenant, also a deleted one.
+func (q Queries) TenantByRef(ctx context.Context, ref tenants.Ref) (*TenantRow, error) {
+	return one(ctx, q.db, "read the tenant", scanTenantRow, selectTenants+`WHERE t.ref = $1`, ref)
+}
+
+// LockTenantRow reads a tenant and keeps out its deletion, and other calls of
+// this, until the transaction ends. Unlike LockTenant it does not hold up ingest.
+func (tx *Tx) LockTenantRow(ctx context.Context, ref tenants.Ref) (*TenantRow, error) {
+	return one(ctx, tx.db, "lock the tenant's row", scanTenantRow, selectTenants+`WHERE t.ref = $1 FOR NO KEY UPDATE`, ref)
+}
+
 // Tenants lists the tenants that are not deleted, newest first, by ref.
 func (q Queries) Tenants(ctx context.Context, page Page) ([]*TenantRow, error) {
 	return many(ctx, q.db, "list tenants", scanTenantRow,
@@ -45,42 +56,47 @@ func (tx *Tx) ReserveTenant(ctx context.Context, id string) (*TenantRow, error) 
 		`INSERT INTO tenants AS t (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING `+tenantColumns+`, '{}'::text[]`, id)
 }
 
-// SaveTenant writes a tenant's settings.
-func (tx *Tx) SaveTenant(ctx context.Context, t *tenants.Tenant) error {
-	_, err := exec(ctx, tx.db, "save the tenant", `
-		UPDATE tenants SET name = $2, alert_email = $3, allowed_networks = coalesce($4::cidr[], '{}'), deliver_from = $5
-		WHERE ref = $1`, t.Ref, t.Name, t.AlertEmail, t.AllowedNetworks, t.DeliverFrom)
-	return err
-}
-
-// DeleteTenant marks a tenant deleted and revokes its keys.
-func (tx *Tx) DeleteTenant(ctx context.Context, tenant tenants.Ref) error {
-	_, err := exec(ctx, tx.db, "delete the tenant", `
-		WITH revoked AS (DELETE FROM api_keys WHERE tenant = $1)
-		UPDATE tenants SET deleted_at = relay_now() WHERE ref = $1 AND deleted_at IS NULL`, tenant)
-	return err
-}
-
 // Link is an account and the id of its tenant.
 type Link struct{ Account, TenantID string }
 
-// LinkAccounts gives a tenant the accounts that are free or a deleted tenant's.
-// It returns those that another tenant owns. The accounts must be distinct.
-func (tx *Tx) LinkAccounts(ctx context.Context, tenant tenants.Ref, accounts []string) ([]Link, error) {
-	if _, err := exec(ctx, tx.db, "link accounts", `
-		INSERT INTO accounts AS a (id, tenant) SELECT unnest($2::text[]), $1
-		ON CONFLICT (id) DO UPDATE SET tenant = $1, linked_at = DEFAULT
-		WHERE (SELECT deleted_at FROM tenants WHERE ref = a.tenant) IS NOT NULL`, tenant, accounts); err != nil {
+// SaveTenant writes a tenant's settings and its accounts, which must be
+// distinct. It returns those that it could not link because another tenant, not
+// deleted, owns them.
+func (tx *Tx) SaveTenant(ctx context.Context, t *TenantRow) ([]Link, error) {
+	if _, err := exec(ctx, tx.db, "save the tenant", `
+		WITH unlinked AS (
+			DELETE FROM accounts WHERE tenant = $1 AND id <> ALL ($2)
+		), linked AS (
+			INSERT INTO accounts AS a (id, tenant) SELECT unnest($2::text[]), $1
+			ON CONFLICT (id) DO UPDATE SET tenant = $1, linked_at = DEFAULT
+			WHERE (SELECT deleted_at FROM tenants WHERE ref = a.tenant) IS NOT NULL
+		)
+		UPDATE tenants SET name = $3, alert_email = $4, allowed_networks = coalesce($5::cidr[], '{}'), deliver_from = $6
+		WHERE ref = $1`, t.Ref, t.Accounts, t.Name, t.AlertEmail, t.AllowedNetworks, t.DeliverFrom); err != nil {
 		return nil, err
 	}
 	return many(ctx, tx.db, "read the accounts' owners", pgx.RowToStructByPos[Link], `
 		SELECT a.id, t.id FROM accounts a JOIN tenants t ON t.ref = a.tenant
-		WHERE a.id = ANY ($2) AND a.tenant <> $1 ORDER BY a.id`, tenant, accounts)
+		WHERE a.id = ANY ($2) AND a.tenant <> $1 ORDER BY a.id`, t.Ref, t.Accounts)
 }
 
-// UnlinkAccounts takes from a tenant every account but those to keep.
-func (tx *Tx) UnlinkAccounts(ctx context.Context, tenant tenants.Ref, keep []string) error {
-	_, err := exec(ctx, tx.db, "unlink accounts",
-		`DELETE FROM accounts WHERE tenant = $1 AND id <> ALL (coalesce($2::text[], '{}'))`, tenant, keep)
-	return err
+// DeleteTenant marks a tenant and its webhooks deleted and revokes its keys. It
+// gives the chores that cancel its deliveries or, with erase, remove its rows.
+func (tx *Tx) DeleteTenant(ctx context.Context, tenant tenants.Ref, erase bool) (chores []int64, err error) {
+	// First, so that a key being made is committed before the keys are revoked.
+	if _, err := exec(ctx, tx.db, "delete the tenant",
+		`UPDATE tenants SET deleted_at = coalesce(deleted_at, relay_now()) WHERE ref = $1`, tenant); err != nil {
+		return nil, err
+	}
+	return many(ctx, tx.db, "delete the tenant's keys and webhooks", pgx.RowTo[int64], `
+		WITH revoked AS (
+			DELETE FROM api_keys WHERE tenant = $1
+		), blanked AS (
+			UPDATE tenants SET name = '', alert_email = '', allowed_networks = '{}' WHERE ref = $1 AND $2
+		), deleted AS (
+			UPDATE webhooks SET deleted_at = relay_now() WHERE tenant = $1 AND deleted_at IS NULL RETURNING ref
+		)
+		INSERT INTO chores (kind, tenant, webhook)
+		SELECT 'cancel', $1, ref FROM deleted WHERE NOT $2 UNION ALL SELECT 'erase', $1, 0 WHERE $2
+		RETURNING id`, tenant, erase)
 }

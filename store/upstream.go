@@ -18,7 +18,7 @@ type UpstreamRow struct {
 	Account    string
 	Tenant     tenants.Ref
 	TenantID   string
-	Status     string
+	Status     UpstreamStatus
 	Reason     string
 	WaitsFor   string
 	EventID    string
@@ -29,7 +29,7 @@ type UpstreamRow struct {
 // UpstreamFilter selects upstream events. An empty field selects all.
 type UpstreamFilter struct {
 	View
-	Status  string
+	Status  UpstreamStatus
 	Account string
 }
 
@@ -43,7 +43,7 @@ func (q Queries) UpstreamEvents(ctx context.Context, f UpstreamFilter, page Page
 	switch {
 	case f.Account != "":
 		index = `AND u.account = ANY (ARRAY[$4::text]) ORDER BY u.account DESC, u.seq DESC`
-	case f.Status != "" && f.Status != "routed":
+	case f.Status != "" && f.Status != Routed:
 		index = `AND u.status = ANY (ARRAY[$3::text]) AND u.status <> 'routed' ORDER BY u.status DESC, u.seq DESC`
 	}
 	return walk(ctx, q.db, "list upstream events", pgx.RowToStructByPos[UpstreamRow],

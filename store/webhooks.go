@@ -82,17 +82,36 @@ func (tx *Tx) SaveWebhook(ctx context.Context, w *tenants.Webhook) error {
 		append(args, w.Scope.Tenant, w.Scope.Mode, w.Format, w.APIVersion)...).Scan(&w.Ref, &w.CreatedAt))
 }
 
-// DeleteWebhook marks a webhook deleted, and notes where a later first webhook's backfill starts.
-func (tx *Tx) DeleteWebhook(ctx context.Context, w *tenants.Webhook) error {
+// DeleteWebhook marks a webhook deleted and notes where a later first webhook's
+// backfill starts. It gives the chore that cancels its deliveries.
+func (tx *Tx) DeleteWebhook(ctx context.Context, w *tenants.Webhook) (chore int64, err error) {
 	last, err := tx.LastSeq(ctx, w.Scope)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	_, err = exec(ctx, tx.db, "delete the webhook", `
-		WITH deleted AS (UPDATE webhooks SET deleted_at = relay_now() WHERE ref = $1 RETURNING tenant, mode)
-		INSERT INTO feeds (tenant, mode, offered_seq) SELECT tenant, mode, $2 FROM deleted
-		ON CONFLICT (tenant, mode) DO UPDATE SET offered_seq = $2`, w.Ref, last)
-	return err
+	return one(ctx, tx.db, "delete the webhook", pgx.RowTo[int64], `
+		WITH deleted AS (
+			UPDATE webhooks SET deleted_at = relay_now() WHERE ref = $3
+		), noted AS (
+			INSERT INTO feeds (tenant, mode, offered_seq) VALUES ($1, $2, $4)
+			ON CONFLICT (tenant, mode) DO UPDATE SET offered_seq = $4
+		)
+		INSERT INTO chores (kind, tenant, webhook) VALUES ('cancel', $1, $3) RETURNING id`, w.Scope.Tenant, w.Scope.Mode, w.Ref, last)
+}
+
+// PlanBackfill gives the chore, if one is needed, that owes a webhook the events
+// which came since its scope last had one. Call it after ChangeRouting, so that
+// each event is either counted here or routed to the webhook by ingest.
+func (tx *Tx) PlanBackfill(ctx context.Context, w *tenants.Webhook) (chores []int64, err error) {
+	last, err := tx.LastSeq(ctx, w.Scope)
+	if err != nil {
+		return nil, err
+	}
+	return many(ctx, tx.db, "plan the backfill", pgx.RowTo[int64], `
+		INSERT INTO chores (kind, tenant, webhook, after_seq, through_seq)
+		SELECT 'backfill', $1, $3, offered, $4
+		FROM (SELECT coalesce(max(offered_seq), 0) FROM feeds WHERE tenant = $1 AND mode = $2) f (offered)
+		WHERE offered < $4 RETURNING id`, w.Scope.Tenant, w.Scope.Mode, w.Ref, last)
 }
 
 // HasUnfinished reports whether a webhook has a pending or dead delivery, or a backfill under way.

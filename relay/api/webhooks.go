@@ -1,0 +1,45 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/payezz/connect-relay/relay/manage"
+)
+
+type webhookDeletion struct {
+	PathID
+	Force bool `query:"force" doc:"Cancel its pending and dead deliveries, which otherwise prevent this."`
+}
+
+func (f *face) webhookRoutes() {
+	m := f.manage
+	handle(f, route{
+		pattern: "POST /v1/webhooks", id: "registerWebhook", summary: "Register a URL, or update the webhook that has it",
+		status: http.StatusCreated, also: http.StatusOK,
+	}, func(ctx context.Context, c manage.Caller, in *struct{ Body manage.NewWebhook }) (*answer[manage.Webhook], error) {
+		result, err := m.RegisterWebhook(ctx, c, in.Body)
+		return createdOr(result.Created, result.Webhook, err)
+	})
+	withQuery(f, route{pattern: "GET /v1/webhooks", id: "listWebhooks", summary: "List webhooks"}, m.Webhooks)
+	withID(f, route{pattern: "GET /v1/webhooks/{id}", id: "getWebhook", summary: "Read a webhook"}, m.Webhook)
+	withIDAndBody(f, route{pattern: "PATCH /v1/webhooks/{id}", id: "updateWebhook", summary: "Change, pause or resume a webhook"}, m.UpdateWebhook)
+	handle(f, route{
+		pattern: "DELETE /v1/webhooks/{id}", id: "deleteWebhook", summary: "Delete a webhook", status: http.StatusNoContent, also: http.StatusAccepted,
+	}, func(ctx context.Context, c manage.Caller, in *webhookDeletion) (*noContent, error) {
+		return deleted(m.DeleteWebhook(ctx, c, in.ID, in.Force))
+	})
+	withIDAndBody(f, route{pattern: "POST /v1/webhooks/{id}/rotate-secret", id: "rotateSecret", summary: "Replace the secret"}, m.RotateSecret)
+	withID(f, route{pattern: "POST /v1/webhooks/{id}/test", id: "testWebhook", summary: "Send a test event", status: http.StatusAccepted}, m.TestWebhook)
+	withIDAndBody(f, route{pattern: "POST /v1/webhooks/{id}/replay", id: "replayWebhook", summary: "Send a period's events again"}, m.ReplayWebhook)
+}
+
+func (f *face) deliveryRoutes() {
+	m := f.manage
+	withQuery(f, route{pattern: "GET /v1/deliveries", id: "listDeliveries", summary: "List deliveries"}, m.Deliveries)
+	withID(f, route{pattern: "GET /v1/deliveries/{id}", id: "getDelivery", summary: "Read a delivery with its attempts"}, m.Delivery)
+	withID(f, route{pattern: "POST /v1/deliveries/{id}/retry", id: "retryDelivery", summary: "Retry a delivery"}, m.RetryDelivery)
+	withID(f, route{pattern: "POST /v1/deliveries/{id}/dismiss", id: "dismissDelivery", summary: "Dismiss a delivery"}, m.DismissDelivery)
+	withBody(f, route{pattern: "POST /v1/deliveries/retry", id: "retryDeliveries", summary: "Retry many deliveries"}, m.RetryDeliveries)
+	withBody(f, route{pattern: "POST /v1/deliveries/dismiss", id: "dismissDeliveries", summary: "Dismiss many deliveries"}, m.DismissDeliveries)
+}

@@ -1,0 +1,153 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// MaxWait is the longest long poll.
+const MaxWait = 60 * time.Second
+
+// Cursors with a meaning of their own.
+const (
+	cursorStart  = "start"
+	cursorLatest = "latest"
+)
+
+// A feed's cursor is its last row's id and time of arrival. Readers keep one
+// for years, so unlike a list's it does not depend on an encryption key.
+var cursorPattern = regexp.MustCompile(`^((?:evt|cle)_[0-9A-Z]{26})\.([0-9a-z]{1,11})$`)
+
+func cursorOf(mark store.FeedMark) string {
+	return mark.ID + "." + strconv.FormatInt(mark.ReceivedAt.UnixMicro(), 36)
+}
+
+// FeedQuery asks for the next page of a feed.
+type FeedQuery struct {
+	Paging
+	Wait int `query:"wait" minimum:"0" maximum:"60" doc:"Seconds to wait for an item if there is none yet."`
+}
+
+// Events reads the event feed. The cursor "latest" starts at its end.
+func (s *Service) Events(ctx context.Context, c Caller, in FeedQuery) (List[event.Event], error) {
+	return follow(ctx, s, c, store.EventFeed, in, s.store.FeedEvents)
+}
+
+// Ledger reads the ledger, which is followed like the event feed.
+func (s *Service) Ledger(ctx context.Context, c Caller, in FeedQuery) (List[event.LedgerEntry], error) {
+	return follow(ctx, s, c, store.LedgerFeed, in, s.store.FeedEntries)
+}
+
+func follow[T any](
+	ctx context.Context, s *Service, c Caller, feed store.Feed, in FeedQuery,
+	read func(context.Context, store.FeedPage) ([]store.FeedRow[T], error),
+) (List[T], error) {
+	at, cursor, err := s.openFeed(ctx, c, feed, in)
+	if err != nil {
+		return List[T]{}, err
+	}
+	var rows []store.FeedRow[T]
+	err = s.poll(ctx, c, at.Scope, time.Duration(in.Wait)*time.Second, func(ctx context.Context) (found bool, err error) {
+		rows, err = read(ctx, at)
+		return len(rows) > 0, err
+	})
+	if err != nil {
+		return List[T]{}, err
+	}
+	more := len(rows) == at.Limit
+	if rows = rows[:min(len(rows), at.Limit-1)]; len(rows) > 0 {
+		cursor = cursorOf(rows[len(rows)-1].Mark)
+	}
+	return List[T]{each(rows, func(r store.FeedRow[T]) T { return r.Item }), more, cursor}, nil
+}
+
+// openFeed finds the page that a request asks for, one row longer, and the cursor that stands before it.
+func (s *Service) openFeed(ctx context.Context, c Caller, feed store.Feed, in FeedQuery) (at store.FeedPage, cursor string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if at.Scope, err = s.scope(ctx, c); err != nil {
+		return at, "", err
+	}
+	if in.Wait < 0 || in.Wait > int(MaxWait.Seconds()) {
+		return at, "", invalid("wait", "must be between 0 and %.0f seconds", MaxWait.Seconds())
+	}
+	if at.Limit, err = in.limit(); err != nil {
+		return at, "", err
+	}
+	at.Limit++
+	if feed == store.EventFeed && !c.operator { // an operator who looks is not the tenant getting its events
+		if err := s.store.NoteFeedRead(ctx, at.Scope); err != nil {
+			return at, "", err
+		}
+	}
+	if cursor = cmp.Or(strings.TrimSpace(in.Cursor), cursorStart); cursor == cursorLatest {
+		if cursor, err = s.latestCursor(ctx, feed, at.Scope); err != nil {
+			return at, "", err
+		}
+	}
+	if cursor != cursorStart {
+		err = s.seek(ctx, feed, cursor, &at)
+	}
+	return at, cursor, err
+}
+
+func (s *Service) latestCursor(ctx context.Context, feed store.Feed, scope tenants.Scope) (string, error) {
+	mark, err := s.store.LastMark(ctx, feed, scope)
+	if errors.Is(err, store.ErrNotFound) {
+		return cursorStart, nil
+	}
+	return cursorOf(mark), err
+}
+
+// seek moves a page to just after a cursor.
+func (s *Service) seek(ctx context.Context, feed store.Feed, cursor string, at *store.FeedPage) (err error) {
+	parts := cursorPattern.FindStringSubmatch(cursor)
+	if parts == nil {
+		return errBadCursor
+	}
+	micros, _ := strconv.ParseInt(parts[2], 36, 64) // eleven digits always fit
+	mark := store.FeedMark{ID: parts[1], ReceivedAt: time.UnixMicro(micros)}
+	if at.AfterSeq, err = s.store.SeqOfMark(ctx, feed, at.Scope, mark); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	// A quiet feed's last event is purged in the end, and its reader has missed nothing.
+	caughtUp, err := s.store.PurgedThrough(ctx, at.Scope, mark.ReceivedAt)
+	if err != nil || caughtUp && feed == store.EventFeed {
+		at.From = mark.ReceivedAt
+		return err
+	}
+	return refuse(http.StatusGone, "the cursor is void: the database was restored, retention has passed it, or it is another feed's; "+
+		"start again without one, and skip the ids that you have")
+}
+
+// Event reads an event.
+func (s *Service) Event(ctx context.Context, c Caller, id string) (event.Event, error) {
+	return inView(ctx, s, c, "event", id, s.store.EventByID)
+}
+
+// LedgerEntry reads an entry of the ledger.
+func (s *Service) LedgerEntry(ctx context.Context, c Caller, id string) (event.LedgerEntry, error) {
+	return inView(ctx, s, c, "ledger entry", id, s.store.EntryByID)
+}
+
+// inView reads one thing that the caller may see.
+func inView[T any](
+	ctx context.Context, s *Service, c Caller, what, id string, read func(context.Context, store.View, string) (T, error),
+) (found T, err error) {
+	view, err := s.view(ctx, c)
+	if err != nil {
+		return found, err
+	}
+	found, err = read(ctx, view, storable(id))
+	return found, orNotFound(err, what, id)
+}

@@ -1,0 +1,80 @@
+package manage
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Optional is a field of an update. Left out, it changes nothing; null is the zero value, which clears.
+type Optional[T any] struct {
+	Value T
+	Given bool
+}
+
+// Given makes an Optional that holds a value.
+func Given[T any](value T) Optional[T] { return Optional[T]{value, true} }
+
+// MarshalJSON writes the value.
+func (o Optional[T]) MarshalJSON() ([]byte, error) { return json.Marshal(o.Value) }
+
+// UnmarshalJSON reads the value, and notes that there was one.
+func (o *Optional[T]) UnmarshalJSON(data []byte) error {
+	o.Given = true
+	return json.Unmarshal(data, &o.Value)
+}
+
+// storable trims text that is to be looked up. What PostgreSQL would refuse
+// becomes U+FFFD, which no id holds, so the look-up finds nothing.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// word is a keyword or name as it is stored.
+func word(text string) string { return strings.ToLower(storable(text)) }
+
+// oneOf reads a keyword, which may be left out.
+func oneOf[T ~string](wrong *problems, field, text string, allowed ...T) T {
+	value := T(word(text))
+	if value != "" && !slices.Contains(allowed, value) {
+		wrong.add(field, "must be one of %s, not %.40q", joined(allowed), text)
+		return ""
+	}
+	return value
+}
+
+func joined[T ~string](words []T) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(words), "[]"), " ", ", ")
+}
+
+// line reads one line of free text.
+func line(wrong *problems, field, text string, limit int) string {
+	text = strings.TrimSpace(text)
+	switch {
+	case utf8.RuneCountInString(text) > limit:
+		wrong.add(field, "is longer than %d characters", limit)
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		wrong.add(field, "must be one line of UTF-8 text, with no control characters")
+	}
+	return text
+}
+
+// within reports whether a list is short enough.
+func within(wrong *problems, field string, length, limit int) bool {
+	if length > limit {
+		wrong.add(field, "has %d items; the limit is %d", length, limit)
+	}
+	return length <= limit
+}
+
+// each maps a list. The result is never nil, which JSON would write as null.
+func each[A, B any](items []A, convert func(A) B) []B {
+	converted := make([]B, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -1,0 +1,126 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/relay/wire"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// maxWebhooks is how many webhooks a tenant may have in one mode.
+const maxWebhooks = 100
+
+// NewWebhook registers a URL.
+type NewWebhook struct {
+	Scope
+	URL string `json:"url" doc:"Public HTTPS, or within the tenant's allowed_networks." example:"https://shop.example.com/webhooks"`
+	WebhookSettings
+	Secret   string `json:"secret,omitempty" doc:"Your own secret. Left out, the relay makes one."`
+	Backfill *bool  `json:"backfill,omitempty" doc:"Unless false, a tenant's only webhook also gets the events that arrived while it had none."`
+}
+
+// Registration is a webhook that was registered.
+type Registration struct {
+	Webhook
+	Created bool // false if the URL was registered already
+}
+
+// RegisterWebhook makes a webhook or, if the tenant has one with that URL, updates it.
+func (s *Service) RegisterWebhook(ctx context.Context, c Caller, in NewWebhook) (Registration, error) {
+	scope, err := s.scope(ctx, c.In(in.Scope))
+	if err != nil {
+		return Registration{}, err
+	}
+	var (
+		result Registration
+		chores []int64
+	)
+	err = s.store.Tx(ctx, func(tx *store.Tx) error {
+		tenant, err := changeTenant(ctx, tx, scope.Tenant)
+		if err != nil {
+			return err
+		}
+		siblings, err := webhooksOf(ctx, tx, scope)
+		if err != nil {
+			return err
+		}
+		w, secret, err := in.build(ctx, tx, &tenant.Tenant, scope, siblings)
+		if err != nil {
+			return err
+		}
+		created, action := w.Ref == 0, "webhook.update"
+		if created {
+			action = "webhook.create"
+		}
+		if err := tx.SaveWebhook(ctx, w); err != nil {
+			return err
+		}
+		if chores = nil; len(siblings) == 0 && (in.Backfill == nil || *in.Backfill) {
+			if chores, err = tx.PlanBackfill(ctx, w); err != nil {
+				return err
+			}
+		}
+		shown := showWebhook(store.Endpoint{Tenant: &tenant.Tenant, Webhook: w})
+		result = Registration{shown, created}
+		result.Secret = secret
+		return audit(ctx, tx.Queries, c, change{store.View(scope), action, w.ID, shown})
+	})
+	if err != nil {
+		return Registration{}, err
+	}
+	// The secret is shown only now, so the answer goes out even if the backfill must go on afterwards.
+	s.finishChores(ctx, chores...)
+	if !result.Created {
+		s.dispatcher.Wake()
+	}
+	return result, nil
+}
+
+// build gives the webhook to save, and its secret if that is new.
+func (in NewWebhook) build(
+	ctx context.Context, tx *store.Tx, tenant *tenants.Tenant, scope tenants.Scope, siblings []store.Endpoint,
+) (w *tenants.Webhook, secret string, err error) {
+	var wrong problems
+	url := readURL(&wrong, in.URL, tenant)
+	if w = withURL(siblings, url); w == nil {
+		if len(siblings) >= maxWebhooks {
+			return nil, "", conflict("a tenant can have %d webhooks in each mode; delete one first", maxWebhooks)
+		}
+		format, ok := wire.Lookup(cmp.Or(word(in.Format), wire.Default))
+		if !ok {
+			wrong.add("format", "must be one of %s, not %.40q", joined(wire.Names()), in.Format)
+			return nil, "", wrong.err()
+		}
+		w = &tenants.Webhook{
+			ID: ident.Random(ident.WebhookPrefix), Scope: scope, URL: url, Format: format.Name, APIVersion: event.APIVersion,
+			Events: format.DefaultFilter, MaxInFlight: tenants.DefaultMaxInFlight, Enabled: true,
+		}
+	}
+
+	switch supplied := strings.TrimSpace(in.Secret); {
+	case w.Ref == 0 || formatOf(w).RegisteringRotates:
+		secret = readSecret(&wrong, supplied, w)
+		w.Private.Secret, w.Private.OldSecret, w.OverlapEndsAt = secret, "", nil
+	case supplied != "" && supplied != w.Private.Secret:
+		return nil, "", conflict("the webhook %s has that URL and another secret; change it with rotate-secret", w.ID)
+	}
+	return w, secret, in.apply(ctx, tx, &wrong, w)
+}
+
+func webhooksOf(ctx context.Context, tx *store.Tx, scope tenants.Scope) ([]store.Endpoint, error) {
+	return tx.Webhooks(ctx, store.View(scope), store.Page{After: store.Newest, Limit: maxWebhooks})
+}
+
+func withURL(endpoints []store.Endpoint, url string) *tenants.Webhook {
+	for _, e := range endpoints {
+		if e.Webhook.URL == url {
+			return e.Webhook
+		}
+	}
+	return nil
+}
