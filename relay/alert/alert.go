@@ -18,12 +18,16 @@ import (
 )
 
 const (
-	pollEvery    = time.Second
 	failingAfter = time.Hour
 	remindEvery  = 24 * time.Hour
 	// remindTimeout is long because the reminder counts everything that waits.
 	remindTimeout = 5 * time.Minute
 )
+
+// pollEvery is a small part of the alert interval: looking more often would only make an idle relay cost more.
+func pollEvery(interval time.Duration) time.Duration {
+	return min(max(interval/200, 250*time.Millisecond), 5*time.Second)
+}
 
 // Watcher raises the alerts that no single change causes.
 type Watcher struct {
@@ -39,13 +43,13 @@ type Watcher struct {
 
 // Run watches until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
-	loop.Loop{Name: "raise alerts", Every: pollEvery, Log: w.Log, Step: w.watch}.Run(ctx)
+	loop.Loop{Name: "raise alerts", Every: pollEvery(w.Interval), Log: w.Log, Step: w.watch}.Run(ctx)
 }
 
 // Remind makes the daily reminder until ctx ends.
 func (w *Watcher) Remind(ctx context.Context) {
 	loop.Loop{
-		Name: "make the daily reminder", Every: 2 * pollEvery, Timeout: remindTimeout, Log: w.Log,
+		Name: "make the daily reminder", Every: 2 * pollEvery(w.Interval), Timeout: remindTimeout, Log: w.Log,
 		Step: func(ctx context.Context) (bool, error) {
 			return false, w.Store.RaiseReminder(ctx, remindEvery, remindTimeout)
 		},

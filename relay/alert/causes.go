@@ -6,10 +6,10 @@ import "github.com/payezz/connect-relay/store"
 type tone string
 
 const (
-	bad     tone = "#b42318"
-	warning tone = "#b54708"
-	good    tone = "#067647"
-	neutral tone = "#475467"
+	bad     tone = "#d92d20"
+	warning tone = "#fdb022"
+	good    tone = "#17b26a"
+	neutral tone = "#98a2b3"
 )
 
 // noun is a phrase in the singular and the plural.

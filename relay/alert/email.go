@@ -15,9 +15,6 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"github.com/payezz/connect-relay/store"
 	"github.com/payezz/connect-relay/tenants"
 )
@@ -167,7 +164,7 @@ func (n noun) of(count int64) string {
 	if count == 1 {
 		return "1 " + n[0]
 	}
-	return message.NewPrinter(language.English).Sprintf("%d %s", count, n[1])
+	return fmt.Sprintf("%d %s", count, n[1])
 }
 
 func fill(pattern string, e store.OutboxEntry, escape func(string) string) string {

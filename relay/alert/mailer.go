@@ -3,6 +3,7 @@ package alert
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,7 +23,7 @@ const (
 	// maxSending bounds a replica's connections for tenants' emails. Addresses
 	// that failed last time get half of them, and operators never wait for one.
 	maxSending = 16
-	// maxRetryWait is short so that mail follows soon after the server's return.
+	// maxRetryWait is short so that operators' mail follows soon after the server's return.
 	maxRetryWait = 30 * time.Second
 	// logRecipient stands for the operators where alerts go to the log and none is named.
 	logRecipient = "operators"
@@ -64,7 +65,7 @@ func NewMailer(s *store.Store, c config.Config, log *zap.Logger) *Mailer {
 func (m *Mailer) Run(ctx context.Context) {
 	defer m.sends.Wait()
 	loop.Loop{
-		Name: "work the alert outbox", Every: pollEvery, Wake: m.wake, Log: m.log,
+		Name: "work the alert outbox", Every: min(pollEvery(m.interval), time.Second), Wake: m.wake, Log: m.log,
 		Step: func(step context.Context) (bool, error) {
 			claim, entries, more, err := m.next(step)
 			if err == nil && len(entries) > 0 {
@@ -114,7 +115,7 @@ func (m *Mailer) deliver(ctx context.Context, claim store.EmailClaim, entries []
 	case ctx.Err() != nil:
 		return m.store.EmailFailed(record, claim, 0)
 	default:
-		return errors.Join(failure, m.store.EmailFailed(record, claim, m.retryWait(claim.Failures, failure)))
+		return errors.Join(failure, m.store.EmailFailed(record, claim, m.retryWait(claim, failure)))
 	}
 }
 
@@ -135,13 +136,14 @@ func (m *Mailer) send(ctx context.Context, to string, entries []store.OutboxEntr
 	return nil
 }
 
-// retryWait doubles from a second. An address that the server refuses outright
-// is still tried for ever, because such refusals are often the server's mistake,
-// but no more often than it would be sent mail.
-func (m *Mailer) retryWait(failures int, failure error) time.Duration {
+// retryWait doubles from a second. Tenants, who may be thousands, end at one try
+// an interval. So does an address that the server refuses outright: it is never
+// given up, because such a refusal is often the server's mistake.
+func (m *Mailer) retryWait(claim store.EmailClaim, failure error) time.Duration {
 	limit := maxRetryWait
-	if refusal, ok := errors.AsType[*mail.SendError](failure); ok && refusal.ErrorCode() >= 500 {
+	refusal, answered := errors.AsType[*mail.SendError](failure)
+	if answered && refusal.ErrorCode() >= 500 || !slices.Contains(m.operators.Addresses, claim.Address) {
 		limit = max(limit, m.interval)
 	}
-	return min(time.Second<<min(failures, 20), limit)
+	return min(time.Second<<min(claim.Failures, 20), limit)
 }

@@ -53,7 +53,7 @@ func TestDeathsOnThreeReplicasDuringAMailOutageMakeOneEmail(t *testing.T) {
 
 	require.NoError(t, w.Mail.Up())
 	for _, to := range []string{operator, "acme@example.com"} {
-		require.Equal(t, "[connect-relay] 5,000 dead deliveries (live)", w.email(to, 1).Subject)
+		require.Equal(t, "[connect-relay] 5000 dead deliveries (live)", w.email(to, 1).Subject)
 	}
 	require.Zero(t, w.Count(`SELECT count(*) FROM alert_outbox`))
 }
@@ -145,8 +145,8 @@ func TestTenThousandWebhooksMakeASmallEmail(t *testing.T) {
 		UNION ALL SELECT 'untranslatable', 'test', NULL, NULL, 1, '{evt_rare}', 'no amount'`)
 
 	email := w.email(operator, 1)
-	require.Equal(t, "[connect-relay] 20,000 dead deliveries (live), 1 untranslatable event (test)", email.Subject)
-	says(t, email, "And 9,971 others, with 19,942 deliveries.", "evt_rare")
+	require.Equal(t, "[connect-relay] 20000 dead deliveries (live), 1 untranslatable event (test)", email.Subject)
+	says(t, email, "And 9971 others, with 19942 deliveries.", "evt_rare")
 	require.Less(t, len(email.HTML), 100_000)
 	require.Zero(t, w.Count(`SELECT count(*) FROM alert_outbox`))
 }
@@ -161,7 +161,7 @@ func TestAlertsCanGoToTheLog(t *testing.T) {
 
 func TestAReplicaOnHoldKeepsItsAlertsForLater(t *testing.T) {
 	t.Parallel()
-	w := world{relaytest.Empty(t), t}
+	w := world{relaytest.Empty(t, settings{"RELAY_ALERT_INTERVAL": interval.String()}), t}
 	held := w.Config()
 	held.Hold = true
 	w.Replica = w.StartWith(held)

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 const (
 	operator = relaytest.OperatorEmail
-	interval = 15 * time.Minute
+	interval = 2 * time.Minute
 )
 
 type (
@@ -34,7 +34,7 @@ type world struct {
 // setup gives a relay whose deliveries die at their first failure.
 func setup(t *testing.T, more ...settings) world {
 	t.Parallel()
-	base := settings{"RELAY_RETRY_LADDER": "0s", "RELAY_PUBLIC_URL": "https://relay.example.com"}
+	base := settings{"RELAY_RETRY_LADDER": "0s", "RELAY_ALERT_INTERVAL": interval.String(), "RELAY_PUBLIC_URL": "https://relay.example.com"}
 	return world{relaytest.New(t, append([]settings{base}, more...)...), t}
 }
 
