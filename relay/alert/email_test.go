@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -54,5 +55,18 @@ func TestEveryCauseIsExplainedAndFitsInOneEmail(t *testing.T) {
 		require.NotContains(t, e.Text, "{", c.name)
 		require.NotContains(t, e.HTML, "ZgotmplZ", c.name)
 		require.Equal(t, strings.HasPrefix(string(c.name), "reminder_"), strings.Contains(e.Subject, "Daily reminder"), c.name)
+	}
+}
+
+// The command line's own tests check that it takes every command of the runbook.
+func TestTheRunbookHasEveryCommandThatAnEmailGives(t *testing.T) {
+	t.Parallel()
+	runbook, err := os.ReadFile("../../docs/runbook.md")
+	require.NoError(t, err)
+	capitals := store.OutboxEntry{Mode: "MODE", TenantID: "TENANT", WebhookID: "WEBHOOK", Account: "ACCOUNT"}
+	for _, c := range append([]cause{{command: listUnrouted}}, causes...) {
+		if c.command != "" {
+			require.Contains(t, string(runbook), "\nconnect-relay "+fill(c.command, capitals, shellWord)+"\n")
+		}
 	}
 }
