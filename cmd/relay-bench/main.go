@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/url"
 	"os"
 	"os/signal"
@@ -39,15 +40,14 @@ type options struct {
 }
 
 func main() {
-	var commands struct {
-		Run         options            `cmd:"" default:"withargs" help:"Measure scenarios."`
-		PassThrough passThroughCommand `cmd:"" hidden:""`
+	if len(os.Args) > 2 && os.Args[1] == passThroughName {
+		log.Fatal(passThrough(os.Args[2], os.Args[3:]))
 	}
+	var o options
+	parsed := kong.Parse(&o, kong.Name("relay-bench"), kong.Description(describeScenarios()), kong.Vars{"scenarios": scenarioNames()})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	parsed := kong.Parse(&commands, kong.Name("relay-bench"), kong.Description(describeScenarios()),
-		kong.Vars{"scenarios": scenarioNames()}, kong.BindTo(ctx, (*context.Context)(nil)))
-	parsed.FatalIfErrorf(parsed.Run())
+	parsed.FatalIfErrorf(run(ctx, o, os.Stdout, os.Stderr))
 }
 
 func (o *options) Validate() error {
@@ -59,8 +59,6 @@ func (o *options) Validate() error {
 	}
 	return nil
 }
-
-func (o *options) Run(ctx context.Context) error { return run(ctx, *o, os.Stdout, os.Stderr) }
 
 // bench is one run of the program.
 type bench struct {

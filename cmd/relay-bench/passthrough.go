@@ -48,17 +48,12 @@ func (b *bench) startPassThrough(ctx context.Context) (*system, error) {
 	return s, process.Await(ctx, "http://"+address+"/readyz")
 }
 
-// passThroughCommand is the other side of startPassThrough.
-type passThroughCommand struct {
-	Listen string   `arg:""`
-	URLs   []string `arg:"" name:"urls"`
-}
-
-func (c *passThroughCommand) Run() error {
+// passThrough is the other side of startPassThrough. It takes each tenant's URL.
+func passThrough(address string, urls []string) error {
 	type route struct{ url, secret string }
 	routes := map[string]route{}
-	for n, t := range makeTenants(len(c.URLs)) {
-		routes[t.account] = route{c.URLs[n], t.secret}
+	for n, t := range makeTenants(len(urls)) {
+		routes[t.account] = route{urls[n], t.secret}
 	}
 	transport := &http.Transport{MaxIdleConnsPerHost: 1024}
 
@@ -76,7 +71,7 @@ func (c *passThroughCommand) Run() error {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	})
-	return (&http.Server{Addr: c.Listen, Handler: mux, ReadHeaderTimeout: time.Minute}).ListenAndServe()
+	return (&http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
 
 func forward(transport *http.Transport, url, secret string, body []byte) error {
