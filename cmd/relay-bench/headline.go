@@ -89,7 +89,7 @@ func (b *bench) tune(ctx context.Context, s *system) error {
 }
 
 // steady is an open loop, with connections to spare.
-var steady = traffic{rate: 1000, connections: 64}
+var steady = traffic{rate: 1000, connections: 256}
 
 func (b *bench) latency(ctx context.Context, r *rig) error {
 	return b.withPeers(ctx, func(peers []*system) error {

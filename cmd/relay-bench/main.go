@@ -21,7 +21,7 @@ import (
 )
 
 type options struct {
-	Scenarios []string `arg:"" optional:"" enum:"${scenarios}" default:"throughput,latency" help:"What to measure, or \"all\" (default: ${default})."`
+	Scenarios []string `arg:"" optional:"" enum:"${scenarios}" help:"What to measure, or \"all\" (default: throughput latency)."`
 
 	Rounds      int           `default:"3" help:"Rounds of each measurement; the median counts."`
 	Duration    time.Duration `default:"5s" help:"How long a round sends."`

@@ -71,6 +71,9 @@ func (o options) chosen() []scenario {
 	if slices.Contains(o.Scenarios, "all") {
 		return all
 	}
+	if len(o.Scenarios) == 0 {
+		return all[:2]
+	}
 	first := all[0]
 	chosen := slices.DeleteFunc(all, func(s scenario) bool { return !slices.Contains(o.Scenarios, s.name) })
 	if !slices.Contains(o.Scenarios, first.name) && slices.ContainsFunc(chosen, func(s scenario) bool { return s.relative }) {
