@@ -34,11 +34,11 @@ func (l *Listener) Run(ctx context.Context) error {
 	if err := l.prepare(); err != nil {
 		return err
 	}
-	for failures, skipping := 0, l.FromNow; ctx.Err() == nil; {
-		wait := receiver.LongPoll
-		if skipping {
-			wait = 0
-		}
+	if l.FromNow {
+		l.state.Cursor = receiver.Latest
+	}
+	// The first request does not wait, so that a wrong key or a place to start from is known at once.
+	for failures, wait := 0, time.Duration(0); ctx.Err() == nil; {
 		page, err := l.Feed.Next(ctx, l.state.Cursor, wait)
 		switch {
 		case ctx.Err() != nil:
@@ -51,12 +51,9 @@ func (l *Listener) Run(ctx context.Context) error {
 			failures++
 			continue
 		case page.Restarted:
-			_, _ = fmt.Fprintln(l.Err, "The relay's database was restored, so its feed is read from the start.")
+			_, _ = fmt.Fprintln(l.Err, "The relay no longer knows the cursor, so its feed is read from the start.")
 		}
-		failures = 0
-		if skipping {
-			page.Events, skipping = nil, page.HasMore
-		}
+		failures, wait = 0, receiver.LongPoll
 		if err := l.forwardPage(ctx, page); err != nil {
 			return err
 		}

@@ -29,13 +29,19 @@ type Feed struct {
 
 // Page is the next part of a feed.
 type Page struct {
-	Events  []event.Event `json:"data"`
-	Cursor  string        `json:"next_cursor"` // save it once the events are safe
-	HasMore bool          `json:"has_more"`
-	// Restarted says that a restore of the relay's database voided the cursor,
+	Events []event.Event `json:"data"`
+	Cursor string        `json:"next_cursor"` // save it once the events are safe
+	// Restarted says that a restore or the relay's retention voided the cursor,
 	// so this is the feed's first page. Events seen before keep their ids.
 	Restarted bool `json:"-"`
 }
+
+const (
+	// Latest is the cursor of a feed's present end.
+	Latest = "latest"
+	// LongPoll is a wait for Feed.Next that stays under the idle timeouts of common proxies.
+	LongPoll = 25 * time.Second
+)
 
 // ErrRefused means that asking again will not help: the relay's address or the key is wrong.
 var ErrRefused = errors.New("the relay refused the request")

@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
-
-// LongPoll is a wait for Feed.Next that stays under the idle timeouts of common proxies.
-const LongPoll = 25 * time.Second
 
 // pull moves one page of the feed into the inbox. The cursor is saved after the
 // events, so a crash between the two only reads them again.
@@ -25,7 +21,7 @@ func (in *Inbox) pull(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	if page.Restarted {
-		in.config.Log.WarnContext(ctx, "inbox reads the feed from its start: the relay's database was restored")
+		in.config.Log.WarnContext(ctx, "inbox reads the feed from its start: the relay no longer knows its cursor")
 	}
 	if err := in.store(ctx, page.Events); err != nil || page.Cursor == cursor {
 		return false, err
