@@ -79,7 +79,7 @@ func (in *Inbox) Run(ctx context.Context, process Func) {
 	jobs.Go(func() { in.repeat(ctx, time.Minute, in.gaveUp, in.alert) })
 	jobs.Go(func() { in.repeat(ctx, time.Hour, nil, in.purge) })
 	if in.config.Feed != nil {
-		jobs.Go(func() { in.repeat(ctx, time.Second, nil, in.pull) })
+		jobs.Go(func() { in.repeat(ctx, 100*time.Millisecond, nil, in.pull) })
 	}
 	jobs.Wait()
 }
