@@ -20,7 +20,7 @@ func TestAKilledRelayLosesNothingAndItsOpenAttemptsAreMadeAgain(t *testing.T) {
 		Binary: binary, Dir: dir, DatabaseURL: w.DatabaseURL, Env: []string{"RELAY_DELIVERY_TIMEOUT=2m"},
 	})
 	require.NoError(t, err)
-	t.Cleanup(process.Kill)
+	t.Cleanup(func() { process.Kill() }) // whichever process it is by then
 	w.Replica = w.At(process.URL)
 
 	stuckAccount, stuck, _ := w.Shop("stuck", relaytest.JSON{"max_in_flight": 500})
