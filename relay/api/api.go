@@ -43,6 +43,7 @@ func Mount(e *echo.Echo, service *manage.Service, log *zap.Logger) {
 	f.deliveryRoutes()
 	f.eventRoutes()
 	f.lookupRoutes()
+	f.reconciliationRoutes()
 
 	e.GET("/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, f.huma.OpenAPI()) })
 }

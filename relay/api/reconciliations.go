@@ -1,0 +1,17 @@
+package api
+
+import "net/http"
+
+func (f *face) reconciliationRoutes() {
+	m := f.manage
+	withBody(f, route{
+		pattern: "POST /v1/reconciliations", id: "createReconciliation", summary: "Recover missed events from Stripe",
+		operator: true, scoped: true, status: http.StatusAccepted,
+	}, m.Reconcile)
+	withQuery(f, route{
+		pattern: "GET /v1/reconciliations", id: "listReconciliations", summary: "List reconciliations", operator: true, scoped: true,
+	}, m.Reconciliations)
+	withID(f, route{
+		pattern: "GET /v1/reconciliations/{id}", id: "getReconciliation", summary: "Read a reconciliation's progress", operator: true,
+	}, m.Reconciliation)
+}

@@ -1,0 +1,82 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/relay/ingest"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/translate"
+)
+
+// drain ingests the oldest of an account's missed events. The step gets those
+// that ingest is done with, even when the error is not nil.
+func (s *Service) drain(ctx context.Context, sweep *store.Sweep, step *store.SweepStep) error {
+	missed, err := s.Store.OldestMissed(ctx, sweep, pageSize)
+	if err != nil {
+		return err
+	}
+	for _, wave := range inWaves(missed, sweep.Account) {
+		receipts, errs := make([]ingest.Receipt, len(wave)), make([]error, len(wave))
+		var group errgroup.Group
+		for i, e := range wave {
+			group.Go(func() error {
+				receipts[i], errs[i] = s.Ingest.Accept(ctx, e.Body, sweep.Account)
+				if _, malformed := errors.AsType[*ingest.Malformed](errs[i]); malformed {
+					return nil // another try would not help
+				}
+				return errs[i]
+			})
+		}
+		err := group.Wait()
+		for i, e := range wave {
+			switch {
+			case errs[i] != nil && err != nil:
+				continue
+			case errs[i] != nil:
+				sweep.Error = s.api.safe("an event was skipped: " + errs[i].Error())
+			// A duplicate was beaten by its webhook, unless it is the work of a replica that died before it could say so.
+			case receipts[i].Status != store.Ignored && (!receipts[i].Duplicate || sweep.Resumed):
+				step.Recovered = append(step.Recovered, e.ID)
+			}
+			step.Ingested = append(step.Ingested, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	step.Done = len(missed) < pageSize
+	return nil
+}
+
+// inWaves groups events, given oldest first, so that each wave can share a
+// commit. An event comes after the earlier ones that concern the same objects,
+// as a refund comes after its payment. It fills in their ids.
+func inWaves(events []store.ListedEvent, account string) [][]store.ListedEvent {
+	var waves [][]store.ListedEvent
+	next := map[object.Key]int{} // the first wave that is after all of the object's events so far
+	for _, e := range events {
+		var keys []object.Key
+		if upstream, err := translate.Parse(e.Body, translate.Options{Account: account}); err == nil {
+			e.ID = upstream.ID
+			if upstream.Ignored == "" && upstream.Untranslatable == "" {
+				keys = upstream.Needs(object.Known{})
+			}
+		}
+		wave := 0
+		for _, key := range keys {
+			wave = max(wave, next[key])
+		}
+		for _, key := range keys {
+			next[key] = wave + 1
+		}
+		if wave == len(waves) {
+			waves = append(waves, nil)
+		}
+		waves[wave] = append(waves[wave], e)
+	}
+	return waves
+}

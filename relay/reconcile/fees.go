@@ -1,0 +1,86 @@
+package reconcile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/relay/ingest"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+// feeWaits lie between a payment's look-ups. Stripe usually settles within
+// seconds and promises to within an hour; the rest outlast an outage or a wrong key.
+var feeWaits = []time.Duration{
+	5 * time.Second, 15 * time.Second, 40 * time.Second, 2 * time.Minute, 7 * time.Minute, 20 * time.Minute,
+	35 * time.Minute, 3 * time.Hour, 12 * time.Hour, 2 * day, 4 * day,
+}
+
+var errUnsettled = errors.New("the charge has no balance transaction")
+
+// settle makes one look-up for a payment, and decides whether there will be another.
+func (s *Service) settle(ctx context.Context, p *store.UnsettledPayment) error {
+	if p.Tenant == 0 {
+		return s.Store.ForgetUnsettled(ctx, p.Seq)
+	}
+	err := s.publishFees(ctx, p)
+	kind, ours := kindOf(err), kindOf(err) == 0 && !errors.Is(err, errUnsettled)
+
+	ctx, cancel := lastWord(ctx)
+	defer cancel()
+	switch {
+	case err == nil:
+		return s.Store.ForgetUnsettled(ctx, p.Seq)
+	case kind == busy || errors.Is(err, context.Canceled):
+		return s.Store.PostponeUnsettled(ctx, p.Seq, p.Tries, 0)
+	case ours:
+		return err // the lease runs out, and no try is spent
+	case kind == keyRefused:
+		if err := s.Store.RaiseKeyRefused(ctx, s.Mode, "looking up fees: "+err.Error()); err != nil {
+			return err
+		}
+	}
+	if p.Tries < len(feeWaits) {
+		return s.Store.PostponeUnsettled(ctx, p.Seq, p.Tries+1, feeWaits[p.Tries])
+	}
+	s.Log.Warn("gave up on a payment's fees", zap.String("event_id", p.EventID), zap.Error(err))
+	return s.Store.ForgetUnsettled(ctx, p.Seq)
+}
+
+func (s *Service) publishFees(ctx context.Context, p *store.UnsettledPayment) error {
+	var payment event.PaymentSucceeded
+	if err := json.Unmarshal(p.Data, &payment); err != nil {
+		return fmt.Errorf("read event %s: %w", p.EventID, err)
+	}
+	var intent *paymentIntent
+	err := s.read(ctx, p.Account, noCeiling, func() (err error) {
+		intent, err = s.api.payment(ctx, p.Account, payment.PaymentIntentID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	settlement, settled := intent.settlement(&payment, p.Account == "")
+	if !settled {
+		return errUnsettled
+	}
+
+	data, err := json.Marshal(event.PaymentFeesSettled{Common: payment.Common, Money: payment.Money, Settlement: settlement})
+	if err != nil {
+		return &failure{kind: rejected, text: notStripe} // a date past year 9999
+	}
+	id := ident.Sequel(p.EventID, string(event.PaymentIntentFeesSettled))
+	_, err = s.Ingest.Publish(ctx, ingest.Publication{
+		Scope:         tenants.Scope{Tenant: p.Tenant, Mode: s.Mode},
+		Event:         event.Event{ID: id, Type: event.PaymentIntentFeesSettled, CreatedAt: p.CreatedAt, Data: data},
+		StripeEventID: p.StripeEventID,
+	})
+	return err
+}

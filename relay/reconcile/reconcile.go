@@ -1,0 +1,96 @@
+// Package reconcile holds everything that calls Stripe's API: recovering the
+// events that never arrived, and looking up the fees that a payment settled with.
+//
+// All of its state is in the database. Replicas claim small steps of work, one
+// page of events or one payment, so any of them can carry on after another's
+// crash, and they share one budget of reads.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/payezz/connect-relay/internal/loop"
+	"github.com/payezz/connect-relay/relay/ingest"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+const (
+	poll        = time.Second
+	stepTimeout = turnPatience + callTimeout + 5*time.Second
+	lease       = stepTimeout + 5*time.Second
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Store  *store.Store
+	Ingest *ingest.Service
+	Log    *zap.Logger
+
+	Mode           tenants.Mode
+	APIKey         string
+	APIURL         string // empty is Stripe's
+	ReadsPerSecond int
+	MonthlyReads   int
+	Retention      time.Duration
+}
+
+// Service reads Stripe in one mode, with that mode's key.
+type Service struct {
+	Config
+	api  api
+	line *semaphore.Weighted // of readers that wait for a turn
+}
+
+// New makes a Service.
+func New(config Config) *Service {
+	config.Log = config.Log.With(zap.String("mode", string(config.Mode)))
+	return &Service{Config: config, api: newAPI(config.APIURL, config.APIKey), line: semaphore.NewWeighted(1)}
+}
+
+// Run works until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	for _, l := range []loop.Loop{
+		{Name: "schedule reconciliations", Every: heartbeat, Step: s.schedule},
+		{Name: "reconcile", Every: poll, Step: claimAndDo(s, s.Store.ClaimSweeps, s.sweep)},
+		{Name: "look up fees", Every: poll, Step: claimAndDo(s, s.Store.ClaimUnsettled, s.settle)},
+	} {
+		l.Log, l.Timeout = s.Log, stepTimeout
+		loops.Go(func() { l.Run(ctx) })
+	}
+	loops.Wait()
+}
+
+// claimAndDo makes a loop's step. It takes about a second's worth of reads and
+// makes them side by side, so that the rate, not Stripe's latency, sets the pace.
+func claimAndDo[T any](
+	s *Service, claim func(context.Context, tenants.Mode, int, time.Duration) ([]T, error), do func(context.Context, *T) error,
+) func(context.Context) (bool, error) {
+	const mostAtOnce = 16
+	return func(ctx context.Context) (bool, error) {
+		work, err := claim(ctx, s.Mode, min(s.ReadsPerSecond, mostAtOnce), lease)
+		if err != nil {
+			return false, err
+		}
+		errs := make([]error, len(work))
+		var all sync.WaitGroup
+		for i := range work {
+			all.Go(func() { errs[i] = do(ctx, &work[i]) })
+		}
+		all.Wait()
+		return len(work) > 0, errors.Join(errs...)
+	}
+}
+
+// lastWord gives a short context that outlives ctx, so that a replica that is
+// stopping hands its work back and nobody waits for the lease.
+func lastWord(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// StripeKeepsEvents is how far back Stripe lists events.
+const StripeKeepsEvents = 30 * 24 * time.Hour
+
+// ReconcileCause says why a reconciliation was started. The values are a stored format.
+type ReconcileCause string
+
+// The causes of reconciliations.
+const (
+	ReconcileRequested  ReconcileCause = "requested"
+	ReconcileDowntime   ReconcileCause = "downtime"
+	ReconcileSignatures ReconcileCause = "signatures"
+	ReconcileDaily      ReconcileCause = "daily"
+)
+
+var mostUrgentFirst = []ReconcileCause{ReconcileRequested, ReconcileDowntime, ReconcileSignatures, ReconcileDaily}
+
+// Reconciliation is one pass over the events that Stripe has for some accounts.
+type Reconciliation struct {
+	Ref          int64
+	ID           string
+	Mode         tenants.Mode
+	Cause        ReconcileCause
+	TenantID     string // empty for all
+	Since        time.Time
+	CreatedAt    time.Time
+	FinishedAt   *time.Time
+	Accounts     int
+	AccountsDone int
+	Unread       int // of those done
+	Listed       int64
+	Recovered    int64
+	Samples      []string // Stripe's ids of a few of the recovered events
+}
+
+const reconciliationColumns = `r.ref, r.id, r.mode, r.cause,
+	coalesce((SELECT id FROM tenants WHERE ref = r.tenant), ''), r.since, r.created_at, r.finished_at,
+	r.accounts, r.accounts_done, r.unread, r.listed, r.recovered, r.samples`
+
+var scanReconciliation = pgx.RowToStructByPos[Reconciliation]
+
+// ReconcilePlan says what a reconciliation reads.
+type ReconcilePlan struct {
+	Scope        tenants.Scope // its Tenant is 0 for all
+	Cause        ReconcileCause
+	Since        time.Time
+	Until        *time.Time // nil for the present
+	ActiveSince  time.Time  // leaves out tenants that had no event, and were not linked, since then
+	MostAccounts int64      // 0 for no limit
+}
+
+// StartReconciliation records a reconciliation, with a sweep for each account.
+//
+// The platform's own account is always read, and first: destination charges
+// are among its events. Only a person's request reaches back before an account
+// was linked, because what happened then may have been handled by other means.
+// The daily sweep carries on from where it left each account, longest left first.
+func (tx *Tx) StartReconciliation(ctx context.Context, plan ReconcilePlan) (Reconciliation, error) {
+	ref, err := one(ctx, tx.db, "start a reconciliation", pgx.RowTo[int64], `
+		INSERT INTO reconciliations (id, mode, cause, tenant, since, until)
+		VALUES ($1, $2, $3, nullif($4, 0), $5, $6) RETURNING ref`,
+		ident.Random("rec_"), plan.Scope.Mode, plan.Cause, plan.Scope.Tenant, plan.Since, plan.Until)
+	if err != nil {
+		return Reconciliation{}, err
+	}
+	return one(ctx, tx.db, "choose the accounts to reconcile", scanReconciliation, `
+		WITH candidates AS (
+			SELECT a.id, a.linked_at, greatest(a.linked_at, (SELECT received_at FROM events
+				WHERE tenant = a.tenant AND mode = $2 ORDER BY seq DESC LIMIT 1)) AS active_at
+			FROM accounts a JOIN tenants t ON t.ref = a.tenant
+			WHERE t.deleted_at IS NULL AND $3 IN (0, a.tenant)
+			UNION ALL
+			SELECT '', coalesce(min(linked_at), relay_now()), 'infinity' FROM accounts
+		), chosen AS (
+			SELECT c.id, CASE r.cause
+					WHEN 'requested' THEN r.since
+					WHEN 'daily' THEN greatest(c.linked_at, coalesce(s.swept_until, r.since))
+					ELSE greatest(c.linked_at, r.since) END AS since,
+				row_number() OVER (ORDER BY c.id <> '', CASE r.cause WHEN 'daily' THEN s.swept_until END NULLS FIRST,
+					c.active_at DESC, c.id) AS place
+			FROM reconciliations r, candidates c LEFT JOIN stripe_accounts s ON s.mode = $2 AND s.account = c.id
+			WHERE r.ref = $1 AND c.active_at >= $4 AND (r.cause = 'requested' OR coalesce(s.stopped, '') = '')
+		), added AS (
+			INSERT INTO sweeps (run, place, account, mode, priority, since, due_at)
+			SELECT $1, place, id, $2, $5, greatest(since, relay_now() - $7::interval), relay_now()
+			FROM chosen WHERE $6::bigint = 0 OR place <= $6
+			RETURNING since
+		)
+		UPDATE reconciliations r SET (accounts, since) = (SELECT count(*), min(since) FROM added)
+		WHERE ref = $1 RETURNING `+reconciliationColumns,
+		ref, plan.Scope.Mode, plan.Scope.Tenant, plan.ActiveSince, slices.Index(mostUrgentFirst, plan.Cause),
+		plan.MostAccounts, StripeKeepsEvents)
+}
+
+// Reconciliation reads one by its id.
+func (q Queries) Reconciliation(ctx context.Context, id string) (Reconciliation, error) {
+	return one(ctx, q.db, "read the reconciliation", scanReconciliation,
+		`SELECT `+reconciliationColumns+` FROM reconciliations r WHERE id = $1`, id)
+}
+
+// Reconciliations lists them, newest first.
+func (q Queries) Reconciliations(ctx context.Context, view View, page Page) ([]Reconciliation, error) {
+	return many(ctx, q.db, "list reconciliations", scanReconciliation, `
+		SELECT `+reconciliationColumns+` FROM reconciliations r
+		WHERE $1 IN ('', mode) AND $2 IN (0, tenant) AND ref < $3 ORDER BY ref DESC LIMIT $4`,
+		view.Mode, view.Tenant, page.After.Seq, page.Limit)
+}
+
+// RunningReconciliations counts the unfinished ones of one cause.
+func (q Queries) RunningReconciliations(ctx context.Context, mode tenants.Mode, cause ReconcileCause) (int, error) {
+	return one(ctx, q.db, "count running reconciliations", pgx.RowTo[int],
+		`SELECT count(*) FROM reconciliations WHERE mode = $1 AND cause = $2 AND finished_at IS NULL`, mode, cause)
+}
+
+// UnreadAccount is an account that a reconciliation could not read to the end.
+type UnreadAccount struct{ AccountID, TenantID, Error string }
+
+// UnreadAccounts lists the first of a reconciliation's.
+func (q Queries) UnreadAccounts(ctx context.Context, run int64, limit int) ([]UnreadAccount, error) {
+	return many(ctx, q.db, "list unread accounts", pgx.RowToStructByPos[UnreadAccount], `
+		SELECT s.account, coalesce(t.id, ''), s.error
+		FROM sweeps s LEFT JOIN accounts a ON a.id = s.account LEFT JOIN tenants t ON t.ref = a.tenant
+		WHERE s.run = $1 AND s.due_at IS NULL ORDER BY s.place LIMIT $2`, run, limit)
+}
+
+// UnexplainedUnread counts the unread accounts that are not stopped ones, which
+// had an alert of their own, and gives the first one's error.
+func (q Queries) UnexplainedUnread(ctx context.Context, run int64) (count int64, first string, err error) {
+	err = q.db.QueryRow(ctx, `
+		SELECT count(*), coalesce((array_agg(s.error ORDER BY s.place))[1], '')
+		FROM sweeps s LEFT JOIN stripe_accounts a USING (mode, account)
+		WHERE s.run = $1 AND coalesce(a.stopped, '') = ''`, run).Scan(&count, &first)
+	return count, first, while("count unread accounts", err)
+}
+
+// HaltReconciliation makes its remaining accounts end unread.
+func (q Queries) HaltReconciliation(ctx context.Context, run int64, why string) error {
+	_, err := exec(ctx, q.db, "halt the reconciliation", `UPDATE reconciliations SET halted = $2 WHERE ref = $1`, run, why)
+	return err
+}
+
+// PurgeReconciliations removes a few that finished, and the counts of reads, older than the age.
+func (q Queries) PurgeReconciliations(ctx context.Context, age time.Duration) error {
+	_, err := exec(ctx, q.db, "purge reconciliations", `
+		WITH counts AS (DELETE FROM stripe_usage WHERE day < relay_now() - $1::interval)
+		DELETE FROM reconciliations WHERE ref IN (
+			SELECT ref FROM reconciliations WHERE finished_at < relay_now() - $1::interval ORDER BY ref LIMIT 5)`, age)
+	return err
+}
