@@ -14,9 +14,9 @@ import (
 func readCharge(sub *subject, s source) error {
 	linkCharge(sub, s)
 	if sub.key.Account != "" || sub.links.PaymentIntentID != "" {
-		return notInCatalog
+		return errNotInCatalog
 	}
-	sub.finish = func(a *application) any { return a.ignore(string(notInCatalog)) }
+	sub.finish = func(a *application) any { return a.ignore(string(errNotInCatalog)) }
 	return nil
 }
 

@@ -56,7 +56,7 @@ func readInvoice(sub *subject, s source) error {
 func readInvoicePayment(sub *subject, s source) error {
 	sub.key.ID, sub.links.PaymentIntentID = s.id("invoice"), s.id("payment", "payment_intent")
 	if sub.key.ID == "" || sub.links.PaymentIntentID == "" {
-		return notInCatalog
+		return errNotInCatalog
 	}
 	sub.follows = []object.Kind{object.KindPayment}
 	sub.state.Reference = nil

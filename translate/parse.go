@@ -85,7 +85,7 @@ type ignored string
 
 func (reason ignored) Error() string { return string(reason) }
 
-const notInCatalog ignored = "this type is outside the catalog"
+const errNotInCatalog ignored = "this type is outside the catalog"
 
 func (u *Upstream) read(s source) error {
 	if s.envelope.word("object") == "v2.core.event" {
@@ -99,7 +99,7 @@ func (u *Upstream) read(s source) error {
 	case u.Type == "":
 		return errors.New("the event has no type")
 	case !ok:
-		return notInCatalog
+		return errNotInCatalog
 	case account.id() == "" && !account.null() && account.value.String() != `""`:
 		return errors.New("the event's account is not an id")
 	}

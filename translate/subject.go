@@ -124,7 +124,7 @@ func (u *Upstream) readSubject(r rule, s source) error {
 	}
 	switch {
 	case err != nil && r.makes == "":
-		return notInCatalog // only a link is lost, which is not worth a person's time
+		return errNotInCatalog // only a link is lost, which is not worth a person's time
 	case err != nil:
 		return err
 	case u.makes == "":

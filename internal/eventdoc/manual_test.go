@@ -34,7 +34,7 @@ func TestManualMatchesTheCatalog(t *testing.T) {
 	require.Empty(t, parts, "the page has lost a generated part")
 	if *update {
 		page = []byte(wanted)
-		require.NoError(t, os.WriteFile(path, page, 0o600))
+		require.NoError(t, os.WriteFile(path, page, 0o600)) //nolint:gosec // the path is a constant
 	}
 	require.Equal(t, wanted, string(page), howToUpdate)
 }

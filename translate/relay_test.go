@@ -1,0 +1,161 @@
+package translate_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"github.com/payezz/connect-relay/internal/object"
+	"github.com/payezz/connect-relay/internal/pgtest"
+	"github.com/payezz/connect-relay/internal/relaytest"
+	"github.com/payezz/connect-relay/internal/sample"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+func TestMain(m *testing.M) {
+	// The command line, read later, overrides these.
+	must(flag.Set("rapid.seed", "1"))
+	must(flag.Set("rapid.checks", "8"))
+	must(flag.Set("rapid.nofailfile", "true"))
+	pgtest.Main(m)
+}
+
+// read gets something of a tenant's, in test mode.
+func read(w *relaytest.World, tenant, path string, query ...string) relaytest.Response {
+	return w.Call(relaytest.OperatorKey, http.MethodGet, path+"?mode=test&tenant_id="+tenant+strings.Join(query, ""), nil)
+}
+
+func ledgerOf(t require.TestingT, w *relaytest.World, tenant string) (entries []event.LedgerEntry) {
+	for cursor, more := "", true; more; {
+		page := read(w, tenant, "/v1/ledger", "&limit=7&cursor=", cursor)
+		require.Equal(t, http.StatusOK, page.Status, "%s", page.Body)
+		var part []event.LedgerEntry
+		require.NoError(t, json.Unmarshal([]byte(page.Get("data").Raw), &part))
+		entries, cursor, more = append(entries, part...), page.Get("next_cursor").Str, page.Get("has_more").Bool()
+	}
+	return entries
+}
+
+func statusOf(w *relaytest.World, body []byte) string {
+	return w.Must(http.MethodGet, "/v1/upstream-events/"+gjson.GetBytes(body, "id").Str, nil).Get("status").Str
+}
+
+func TestShuffledStoriesOverTwoReplicasAddUp(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	replicas := []*relaytest.Replica{w.Replica, w.Start()}
+	paths := map[object.Kind]string{object.KindPayment: "/v1/payments/", object.KindSubscription: "/v1/subscriptions/", object.KindPayout: "/v1/payouts/"}
+
+	outer, runs := t, 0
+	rapid.Check(t, func(t *rapid.T) {
+		runs++
+		tenant := fmt.Sprint("shop", runs)
+		owner := sample.Options{Account: w.AddTenant(tenant)}
+		if rapid.Bool().Draw(t, "destination charges") {
+			owner = sample.Options{Destination: owner.Account}
+		}
+		all, wanted := stories(tenant+"x", owner), totals{}
+		var bodies [][]byte
+		for _, s := range all {
+			for _, body := range s.events {
+				bodies = append(bodies, slices.Repeat([][]byte{body}, rapid.IntRange(1, 3).Draw(t, "copies"))...)
+			}
+			for kind, sum := range s.totals {
+				wanted[kind] += sum
+			}
+		}
+		places := make([]int, len(bodies))
+		for i := range places {
+			places[i] = i
+		}
+		places = rapid.Permutation(places).Draw(t, "order")
+
+		var senders sync.WaitGroup
+		for sender, share := range slices.Collect(slices.Chunk(places, rapid.IntRange(2, 40).Draw(t, "events a sender"))) {
+			senders.Go(func() {
+				for _, place := range share {
+					answer := replicas[(sender+place)%2].Post(bodies[place])
+					assert.Equal(t, http.StatusOK, answer.Status, "%s", answer.Body)
+				}
+			})
+		}
+		senders.Wait()
+		relaytest.Until(outer, "nothing is unrouted", func() bool {
+			return w.Count(`SELECT count(*) FROM upstream_events WHERE status IN ('unrouted', 'untranslatable')`) == 0
+		})
+
+		require.Equal(t, wanted, totalsOf(t, ledgerOf(t, w, tenant)))
+		for _, s := range all {
+			requireFields(t, read(w, tenant, paths[s.kind]+s.id).Body, s.lookup)
+		}
+	})
+}
+
+func TestDestinationChargesReachTheirTenantInAnyOrder(t *testing.T) {
+	t.Parallel()
+	w, receiver := relaytest.New(t), relaytest.NewReceiver(t)
+	o := sample.Options{Destination: w.AddTenant("shop"), PaymentID: "pi_1", SubscriptionID: "sub_1"}
+	w.AddTenant("other")
+	w.AddWebhook("shop", receiver.URL, relaytest.JSON{"mode": "test"})
+
+	children := [][]byte{
+		stripe(event.DisputeOpened, 9, o), stripe(event.DisputeUpdated, 9, o, withoutPayment), stripe(event.RefundFailed, 9, o),
+		stripe(event.PaymentIntentRefunded, 5, o, set{"transfer_data": nil}), stripe(event.CheckoutPaid, 1, o),
+		stripe(event.CheckoutSetupCompleted, 1, o, set{"setup_intent": "seti_1"}), stripe(event.InvoicePaid, 1, o, basilInvoice("sub_1")),
+	}
+	w.Send(children...)
+	for _, child := range children {
+		require.Equal(t, "unrouted", statusOf(w, child))
+	}
+	w.Send(stripe(event.PaymentIntentSucceeded, 1, o), stripe(event.SubscriptionCreated, 0, o), stripe(event.SetupIntentSucceeded, 1, o, set{"id": "seti_1"}))
+
+	for _, got := range receiver.Wait(len(children) + 3) {
+		requireFields(t, got.Body, map[string]string{"data.account_id": `"acct_shop"`, "data.metadata": "{}", "data.reference.id": `"svc_4821"`})
+		requireNothingPrivate(t, got.Body)
+	}
+	requireFields(t, read(w, "shop", "/v1/payments/pi_1").Body, map[string]string{"status": `"succeeded"`, "metadata": "{}"})
+	require.Equal(t, http.StatusNotFound, read(w, "other", "/v1/payments/pi_1").Status)
+	require.Empty(t, ledgerOf(t, w, "other"))
+	for _, line := range w.Logs.All() {
+		require.NotContains(t, fmt.Sprint(line.Message, line.ContextMap()), "_secret_")
+	}
+}
+
+func TestPlatformsOwnBusinessTakesItsChildrenWithIt(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	w.AddTenant("shop")
+	o, own := sample.Options{PaymentID: "pi_1"}, set{"/account": absent}
+	early, paid := stripe(event.DisputeOpened, 9, o, own, withoutPayment), stripe(event.PaymentIntentSucceeded, 1, o, own)
+	late := stripe(event.PaymentIntentRefunded, 5, o, own)
+	w.Send(early, paid, late)
+	for _, body := range [][]byte{paid, late, early} {
+		relaytest.Until(t, "it is ignored", func() bool { return statusOf(w, body) == "ignored" })
+	}
+
+	// The operator knows better, and later events follow.
+	w.Must(http.MethodPost, "/v1/upstream-events/"+gjson.GetBytes(paid, "id").Str+"/retry", relaytest.JSON{"tenant_id": "shop"})
+	w.Send(stripe(event.DisputeFundsWithdrawn, 9, o, own))
+	require.Equal(t, totals{"payment": 1499, "dispute": -1499}, totalsOf(t, ledgerOf(t, w, "shop")))
+}
+
+func TestDisputeOfADestinationChargeWithNoPaymentIntentIsRouted(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	o := sample.Options{Destination: w.AddTenant("shop"), PaymentID: "pi_1"}
+	w.Send(stripe(event.PaymentIntentRefunded, 0, o, withoutPayment, set{"/type": "charge.succeeded", "transfer_data": nil, "destination": "acct_shop"}),
+		stripe(event.DisputeFundsWithdrawn, 9, o, withoutPayment))
+	entries := ledgerOf(t, w, "shop")
+	require.Equal(t, totals{"dispute": -1499}, totalsOf(t, entries))
+	require.Equal(t, "svc_4821", entries[0].Reference.ID)
+}
