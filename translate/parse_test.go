@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -126,27 +126,34 @@ func TestParseKeepsNothingOfItsBuffers(t *testing.T) {
 	require.Equal(t, wanted.Event, *u.Apply(nil, account, false).Event)
 }
 
-func TestPublicEvents(t *testing.T) {
-	t.Parallel()
-	files, err := filepath.Glob("../../shared/stripe-events/*/*.json")
+var untranslatablePublicEvents = map[string]string{
+	"tansengming+stripe-rails/event.json": "the object has no id", // its data.object is {}
+}
+
+// publicEvents gives events from other projects' test suites, each with a fresh id and an account.
+func publicEvents(t *testing.T) map[string][]byte {
+	t.Helper()
+	folder := os.DirFS("../../shared/stripe-events")
+	names, err := fs.Glob(folder, "*/*.json")
 	require.NoError(t, err)
-	if len(files) == 0 {
+	if len(names) == 0 {
 		t.Skip("there is no ../shared/stripe-events")
 	}
-	untranslatable := map[string]string{
-		"tansengming+stripe-rails/event.json": "the object has no id", // its data.object is {}
-	}
-	together := newMemory(t) // the files share ids, also between objects of different kinds
-	for _, file := range files {
-		body, err := os.ReadFile(file) //nolint:gosec // a test's own list
+	bodies := map[string][]byte{}
+	for _, name := range names {
+		body, err := fs.ReadFile(folder, name)
 		require.NoError(t, err)
-		body = again(body, set{"/account": account})
-		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
+		bodies[name] = again(body, set{"/account": account})
+	}
+	return bodies
+}
 
+func TestPublicEventsAreTranslatedOrSayWhyNot(t *testing.T) {
+	t.Parallel()
+	for name, body := range publicEvents(t) {
 		got := newMemory(t).take(body)
-		together.take(body)
 		requireNothingPrivate(t, got.Data)
-		if reason, known := untranslatable[name]; known {
+		if reason, known := untranslatablePublicEvents[name]; known {
 			require.Equal(t, outcome{status: "untranslatable", reason: reason}, got, name)
 		} else if got.status != "routed" {
 			require.Equal(t, "ignored", got.status, "%s: %s", name, got.reason)

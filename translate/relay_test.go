@@ -159,3 +159,16 @@ func TestDisputeOfADestinationChargeWithNoPaymentIntentIsRouted(t *testing.T) {
 	require.Equal(t, totals{"dispute": -1499}, totalsOf(t, entries))
 	require.Equal(t, "svc_4821", entries[0].Reference.ID)
 }
+
+func TestPublicEventsEndRoutedOrIgnoredInARelay(t *testing.T) {
+	t.Parallel()
+	files := publicEvents(t)
+	w := relaytest.New(t)
+	w.AddTenant("shop")
+	for name, body := range files { // they share ids, also between objects of different kinds
+		w.Send(body)
+		if _, known := untranslatablePublicEvents[name]; !known {
+			require.Contains(t, []string{"routed", "ignored"}, statusOf(w, body), name)
+		}
+	}
+}
