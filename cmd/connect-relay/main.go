@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 // Exit codes.
@@ -54,6 +55,9 @@ func run(ctx context.Context, args []string, std streams) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(std),
 	)
+	if kongplete.Complete(parser); helped {
+		return 0
+	}
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/payezz/connect-relay/internal/client"
+	"github.com/payezz/connect-relay/relay/manage"
+)
+
+type deliveriesCommand struct {
+	scopedConnection
+	List    deliveriesList    `cmd:"" default:"withargs" help:"List deliveries. --status dead is the failure queue."`
+	Show    deliveriesShow    `cmd:"" help:"Show a delivery with its attempts."`
+	Retry   deliveriesRetry   `cmd:"" help:"Start the ladder again for one delivery, or for the dead ones that the flags select."`
+	Dismiss deliveriesDismiss `cmd:"" help:"Mark as reviewed one delivery, or the dead ones that the flags select."`
+}
+
+type deliveryFilter struct {
+	Status  string `help:"pending, delivered, dead, dismissed or canceled."`
+	Webhook string `placeholder:"ID" help:"Only this webhook's."`
+	Event   string `placeholder:"ID" help:"Only this event's; Stripe's id works too."`
+}
+
+type deliveriesList struct {
+	deliveryFilter
+	listFlags
+}
+
+func (c *deliveriesList) Run(r *remote) error {
+	return r.list(withQuery(get("deliveries"), query{"status": c.Status, "webhook_id": c.Webhook, "event_id": c.Event}), c.listFlags, table{
+		"id", "tenant=tenant_id", "mode", "type=event_type", "status", "tries=attempt_count", "cause=last_attempt.cause", "next attempt=next_attempt_at",
+	})
+}
+
+type deliveriesShow struct {
+	ID string `arg:"" help:"The delivery's id."`
+}
+
+func (c *deliveriesShow) Run(r *remote) error {
+	return r.print(get("deliveries", c.ID), func(delivery gjson.Result, _ client.Answer) {
+		printFields(r.Out, delivery, "attempts", "last_attempt")
+		if attempts := delivery.Get("attempts").Array(); len(attempts) > 0 {
+			fmt.Fprintln(r.Out)
+			table{"time=attempted_at", "code=status_code", "ms=duration_ms", "error", "response"}.print(r.Out, attempts, true)
+		}
+	})
+}
+
+type deliverySelection struct {
+	ID string `arg:"" optional:"" help:"One delivery's id."`
+	deliveryFilter
+	periodFlags
+	All bool `help:"Every dead delivery that the key can see."`
+}
+
+func (c deliverySelection) run(r *remote, action, done string) error {
+	selects := c.deliveryFilter != deliveryFilter{} || c.periodFlags != periodFlags{} || c.All
+	switch {
+	case c.ID != "" && selects:
+		return errors.New("give a delivery's id or flags that select many, not both")
+	case c.ID != "":
+		return r.show(post(nil, "deliveries", c.ID, action))
+	case !selects && r.tenant == "":
+		return errors.New("give a delivery's id, a flag such as --webhook or --tenant, or --all")
+	}
+	selection := manage.Selection{Status: c.Status, WebhookID: c.Webhook, EventID: c.Event, Period: c.period(), DryRun: c.DryRun}
+	return r.count(post(selection, "deliveries", action), done, c.DryRun)
+}
+
+type deliveriesRetry struct{ deliverySelection }
+
+func (c *deliveriesRetry) Run(r *remote) error { return c.run(r, "retry", "queued") }
+
+type deliveriesDismiss struct{ deliverySelection }
+
+func (c *deliveriesDismiss) Run(r *remote) error { return c.run(r, "dismiss", "dismissed") }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/payezz/connect-relay/relay/manage"
+)
+
+type webhooksCommand struct {
+	scopedConnection
+	List         webhooksList   `cmd:"" default:"withargs" help:"List webhooks."`
+	Show         webhooksShow   `cmd:"" help:"Show a webhook."`
+	Create       webhooksCreate `cmd:"" help:"Register a URL, or update the webhook that has it."`
+	Update       webhooksUpdate `cmd:"" help:"Change a webhook. An empty value restores a list's default."`
+	Pause        webhooksPause  `cmd:"" help:"Keep its deliveries back."`
+	Resume       webhooksResume `cmd:"" help:"Let its deliveries flow again."`
+	Delete       webhooksDelete `cmd:"" help:"Delete a webhook."`
+	RotateSecret webhooksRotate `cmd:"" help:"Replace its secret."`
+	Test         webhooksTest   `cmd:"" help:"Send it a notification.test event."`
+	Replay       webhooksReplay `cmd:"" help:"Send it the events of a period again."`
+}
+
+type webhookArg struct {
+	ID string `arg:"" help:"The webhook's id."`
+}
+
+type webhooksList struct{ listFlags }
+
+func (c *webhooksList) Run(r *remote) error {
+	return r.list(get("webhooks"), c.listFlags, table{"id", "tenant=tenant_id", "mode", "format", "enabled", "url", "filter=events"})
+}
+
+type webhooksShow struct{ webhookArg }
+
+func (c *webhooksShow) Run(r *remote) error { return r.show(get("webhooks", c.ID)) }
+
+type webhookFlags struct {
+	Events      []string `placeholder:"TYPE,..." sep:"none" help:"The types to send, by name or as prefix.*."`
+	RetryLadder []string `placeholder:"WAIT,..." sep:"none" help:"The wait before each attempt, such as 0s,1m,1h."`
+	Header      []string `placeholder:"'NAME: VALUE'" sep:"none" help:"A header to send. Repeat it for more; together they replace the old ones."`
+	MaxInFlight *int     `placeholder:"N" help:"The most requests that one replica has open to it."`
+}
+
+func (f webhookFlags) settings() (manage.WebhookSettings, error) {
+	settings := manage.WebhookSettings{Events: givenList(f.Events), RetryLadder: givenList(f.RetryLadder), MaxInFlight: f.MaxInFlight}
+	if f.Header != nil {
+		settings.Headers = manage.Given(map[string]string{})
+	}
+	for _, header := range f.Header {
+		name, value, ok := strings.Cut(header, ":")
+		if _, repeated := settings.Headers.Value[name]; repeated || !ok && header != "" {
+			return settings, errors.New("write each --header as 'Name: value', with each name once")
+		}
+		if ok {
+			settings.Headers.Value[name] = value
+		}
+	}
+	return settings, nil
+}
+
+type webhooksCreate struct {
+	Target string `arg:"" name:"url" help:"Where to send events."`
+	Format string `help:"payezz (the default), bezhas, vexpay, payzor or standard-webhooks."`
+	webhookFlags
+	Secret     string `help:"Your own secret. Without it, the relay makes one."`
+	NoBackfill bool   `help:"Do not send it the events that arrived while the tenant had no webhook."`
+}
+
+func (c *webhooksCreate) Run(r *remote) error {
+	settings, err := c.settings()
+	if err != nil {
+		return err
+	}
+	settings.Format = c.Format
+	return r.show(post(manage.NewWebhook{URL: c.Target, WebhookSettings: settings, Secret: c.Secret, Backfill: new(!c.NoBackfill)}, "webhooks"))
+}
+
+type webhooksUpdate struct {
+	webhookArg
+	NewURL *string `name:"new-url" placeholder:"URL" help:"Where to send events from now on."`
+	webhookFlags
+}
+
+func (c *webhooksUpdate) Run(r *remote) error {
+	settings, err := c.settings()
+	if err != nil {
+		return err
+	}
+	return c.update(r, manage.WebhookUpdate{URL: given(c.NewURL), WebhookSettings: settings})
+}
+
+func (a webhookArg) update(r *remote, update manage.WebhookUpdate) error {
+	return r.show(request(http.MethodPatch, update, "webhooks", a.ID))
+}
+
+func (a webhookArg) enable(r *remote, enabled bool) error {
+	return a.update(r, manage.WebhookUpdate{WebhookSettings: manage.WebhookSettings{Enabled: &enabled}})
+}
+
+type webhooksPause struct{ webhookArg }
+
+func (c *webhooksPause) Run(r *remote) error { return c.enable(r, false) }
+
+type webhooksResume struct{ webhookArg }
+
+func (c *webhooksResume) Run(r *remote) error { return c.enable(r, true) }
+
+type webhooksDelete struct {
+	webhookArg
+	Force bool `help:"Cancel its pending and dead deliveries, which otherwise prevent this."`
+}
+
+func (c *webhooksDelete) Run(r *remote) error {
+	return r.remove("Deleted", query{"force": fmt.Sprint(c.Force)}, "webhooks", c.ID)
+}
+
+type webhooksRotate struct {
+	webhookArg
+	Overlap string `default:"24h" help:"How long the old secret still works, such as 1h or 3d. 0 ends every old secret now."`
+	Secret  string `help:"Your own new secret. Without it, the relay makes one."`
+}
+
+func (c *webhooksRotate) Run(r *remote) error {
+	overlap, err := manage.ParseAge(c.Overlap)
+	if err != nil && strings.TrimSpace(c.Overlap) != "0" {
+		return fmt.Errorf("--overlap: %w", err)
+	}
+	return r.show(post(manage.Rotation{OverlapSeconds: new(int(overlap.Seconds())), Secret: c.Secret}, "webhooks", c.ID, "rotate-secret"))
+}
+
+type webhooksTest struct{ webhookArg }
+
+func (c *webhooksTest) Run(r *remote) error { return r.show(post(nil, "webhooks", c.ID, "test")) }
+
+// periodFlags are the flags of a bulk operation.
+type periodFlags struct {
+	Since  string `placeholder:"TIME" help:"From this time on: an age such as 2h or 3d, a date (UTC), or RFC 3339."`
+	Until  string `placeholder:"TIME" help:"Up to this time."`
+	DryRun bool   `help:"Only count."`
+}
+
+func (f periodFlags) period() manage.Period { return manage.Period{Since: f.Since, Until: f.Until} }
+
+type webhooksReplay struct {
+	webhookArg
+	periodFlags
+}
+
+func (c *webhooksReplay) Run(r *remote) error {
+	return r.count(post(manage.Replay{Period: c.period(), DryRun: c.DryRun}, "webhooks", c.ID, "replay"), "queued", c.DryRun)
+}
