@@ -44,7 +44,7 @@ func (l *Listener) load() error {
 // save replaces the file in one step, so that a kill cannot leave half of it.
 func (l *Listener) save() error {
 	next := l.StateFile + ".new"
-	text, _ := json.Marshal(l.state) // strings always encode
+	text, _ := json.Marshal(l.state) //nolint:gosec // the secret is meant to be kept, mode 0600; strings always encode
 	err := os.MkdirAll(filepath.Dir(l.StateFile), 0o700)
 	if err == nil {
 		err = os.WriteFile(next, text, 0o600)

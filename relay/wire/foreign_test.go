@@ -62,7 +62,7 @@ func TestVerifiersWrittenFromTheManualsAccept(t *testing.T) {
 		want = append(want, c.want, withOlder, "refused")
 	}
 
-	input, err := json.Marshal(deliveries)
+	input, err := json.Marshal(deliveries) //nolint:gosec // the verifier needs the secrets
 	require.NoError(t, err)
 	python := exec.CommandContext(t.Context(), "python3", "testdata/verify.py")
 	python.Stdin = bytes.NewReader(input)

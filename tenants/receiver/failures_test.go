@@ -30,9 +30,9 @@ func TestEightAttemptsThenTheFailureQueueAndAnAlert(t *testing.T) {
 	stop := f.run(refuse)
 	for i, seconds := range []int{10, 30, 120, 600, 1800, 7200, 21600} {
 		f.await(1, fmt.Sprintf(`relay_inbox WHERE status = 'failed' AND attempts = %d
-			AND extract(epoch FROM run_after - now()) BETWEEN %[2]d * 0.8 AND %[2]d * 1.25`, i+1, seconds))
+			AND run_after BETWEEN received_at + interval '%[2]d s' AND now() + 1.25 * interval '%[2]d s'`, i+1, seconds))
 		require.Empty(t, alerts)
-		f.exec(`UPDATE relay_inbox SET run_after = now()`)
+		f.exec(`UPDATE relay_inbox SET run_after = now(), received_at = now()`)
 	}
 	want := []receiver.Failure{{Event: payment("evt_1"), Attempts: 8, LastError: "out of stock"}}
 	require.Equal(t, want, <-alerts)

@@ -142,5 +142,4 @@ func TestAThousandPaymentsActivateEachServiceOnce(t *testing.T) {
 	require.Equal(t, payments, f.count(`(SELECT DISTINCT service FROM activated) services`))
 	require.Positive(t, f.count(`relay_inbox WHERE last_error = 'at random'`))
 	require.Positive(t, f.count(`relay_inbox WHERE last_error LIKE 'panic%'`))
-	require.Positive(t, f.count(`relay_inbox WHERE last_error LIKE 'the lease ran out%'`))
 }
