@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -78,19 +77,22 @@ func lookUp[T any](ctx context.Context, q Queries, scope tenants.Scope, kind obj
 	return show(known, record), nil
 }
 
+// heirsOfFamily is one step down. OFFSET 0 keeps it one index probe for each member.
+const heirsOfFamily = `LATERAL (SELECT * FROM objects WHERE heir_of = family.id AND account = family.account OFFSET 0) o`
+
 // selectByReference finds the objects of kind $4 that have reference $3, and
 // those that inherit it from an ancestor of one of the kinds in $5.
 const selectByReference = `WITH RECURSIVE family AS (
 		SELECT id, account, kind FROM objects WHERE tenant = $1 AND mode = $2 AND reference_key = $3 AND kind = ANY($5)
 		UNION
-		SELECT o.id, o.account, o.kind FROM family JOIN objects o ON o.heir_of = family.id AND o.account = family.account
-		WHERE o.tenant = $1 AND o.mode = $2
+		SELECT o.id, o.account, o.kind FROM family, ` + heirsOfFamily + ` WHERE o.tenant = $1 AND o.mode = $2
 	)
 	(SELECT ` + objectColumns + ` FROM objects o
 		WHERE o.tenant = $1 AND o.mode = $2 AND o.reference_key = $3 AND o.kind = $4 AND ` + objectsPage + `)
 	UNION ALL
-	(SELECT ` + objectColumns + ` FROM family JOIN objects o USING (id, account, kind)
-		WHERE o.mode = $2 AND o.kind = $4 AND ` + objectsPage + `)
+	(SELECT ` + objectColumns + ` FROM family,
+		LATERAL (SELECT * FROM objects WHERE (id, account, mode, kind) = (family.id, family.account, $2, $4) OFFSET 0) o
+		WHERE family.kind = $4 AND ` + objectsPage + `)
 	ORDER BY created_at DESC, id DESC LIMIT $8`
 
 const objectsPage = `o.created_at <= $6 AND (o.created_at < $6 OR o.id < $7) ORDER BY o.created_at DESC, o.id DESC LIMIT $8`
@@ -100,7 +102,7 @@ func lookUpReference[T any](ctx context.Context, q Queries, scope tenants.Scope,
 	if page.After.ID == "" {
 		before.InfinityModifier = pgtype.Infinity
 	}
-	records, err := many(ctx, q.db, "look up the reference", scanObject, selectByReference,
+	records, err := walk(ctx, q.db, "look up the reference", scanObject, selectByReference,
 		scope.Tenant, scope.Mode, referenceKey(page.ReferenceID), kind, kind.Ancestors(), before, storableID(page.After.ID), page.Limit)
 	if err != nil {
 		return nil, err
@@ -132,40 +134,12 @@ func (q Queries) ancestors(ctx context.Context, scope tenants.Scope, records []*
 			return known, nil
 		}
 		var b pgx.Batch
+		b.Queue(indexesOnly)
 		queueReadObjects(&b, missing, known)
 		if err := q.db.SendBatch(ctx, &b).Close(); err != nil {
 			return nil, while("follow the objects' links", err)
 		}
 	}
-}
-
-// maxSearchedObjects bounds a search for a reference that very many objects share.
-const maxSearchedObjects = 200
-
-// selectRelated finds the objects with id or charge $3, or with reference $4, and their heirs.
-const selectRelated = `WITH RECURSIVE family AS (
-		SELECT * FROM objects WHERE id = $3 OR charge_id = $3
-		UNION
-		(SELECT * FROM objects WHERE reference_key = $4
-			AND tenant = ANY(CASE WHEN $1 = 0 THEN ARRAY(SELECT ref FROM tenants) ELSE ARRAY[$1] END) AND $2 IN ('', mode) LIMIT $5)
-		UNION
-		SELECT o.* FROM family JOIN objects o ON o.heir_of = family.id AND o.account = family.account AND o.mode = family.mode
-	)
-	SELECT ` + objectColumns + ` FROM family o WHERE $1 IN (0, tenant) AND $2 IN ('', mode) LIMIT $5`
-
-// SearchEventIDs gives the ids of the latest events about the Stripe object, or
-// the objects with the reference, that text names; newest first. A zero tenant
-// or an empty mode searches them all. Retention may have removed an event since.
-func (q Queries) SearchEventIDs(ctx context.Context, scope tenants.Scope, text string) ([]string, error) {
-	records, err := many(ctx, q.db, "search the objects", scanObject, selectRelated,
-		scope.Tenant, scope.Mode, storableID(text), referenceKey(text), maxSearchedObjects)
-	var ids []string
-	for _, record := range records {
-		ids = append(ids, record.EventIDs()...)
-	}
-	slices.Sort(ids)
-	slices.Reverse(ids)
-	return slices.Compact(ids), err
 }
 
 // storableID turns text that PostgreSQL would refuse into an id that nothing has.
