@@ -54,7 +54,7 @@ func (tx *Tx) takeOutbox(ctx context.Context, claim EmailClaim, turn EmailTurn) 
 			ORDER BY place, mode, cause LIMIT $2
 		)
 		SELECT s.cause, s.mode, coalesce(t.id, ''), coalesce(t.name, ''), coalesce(w.id, ''), coalesce(w.url, ''),
-		       s.account, s.count, s.samples, s.detail, s.first_at, s.last_at, s.entries, s.total
+		       s.account, s.count, array_remove(s.samples, NULL), s.detail, s.first_at, s.last_at, s.entries, s.total
 		FROM shown s
 		LEFT JOIN webhooks w ON w.ref = s.webhook
 		LEFT JOIN tenants t ON t.ref = coalesce(w.tenant, s.tenant)

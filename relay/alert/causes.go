@@ -1,6 +1,10 @@
 package alert
 
-import "github.com/payezz/connect-relay/store"
+import (
+	"slices"
+
+	"github.com/payezz/connect-relay/store"
+)
 
 // tone is how urgent a cause is. It picks a colour in the HTML part.
 type tone string
@@ -138,6 +142,19 @@ var causes = []cause{
 		command:  "webhooks create URL --tenant {tenant} --mode {mode}",
 		action:   "Open the tenant", link: "/console/tenants/{tenant}", all: overview,
 	},
+}
+
+// causesOf adds a bare description of any cause that this release does not know.
+// During an upgrade a newer replica may raise one, and it must not vanish as sent.
+func causesOf(entries []store.OutboxEntry) []cause {
+	all := slices.Clone(causes)
+	for _, e := range entries {
+		if !slices.ContainsFunc(all, func(c cause) bool { return c.name == e.Cause }) {
+			alerts := noun{string(e.Cause) + " alert", string(e.Cause) + " alerts"}
+			all = append(all, cause{name: e.Cause, tone: warning, headline: alerts, counts: alerts, action: "Open the console", link: overview, all: overview})
+		}
+	}
+	return all
 }
 
 // reminder gives the cause's place in the daily reminder, whose causes alone are neutral.

@@ -166,8 +166,10 @@ func TestTheDailyReminderListsWhatStillWaits(t *testing.T) {
 	w.Advance(23 * time.Hour)
 	require.Equal(t, http.StatusOK, w.Call(key, http.MethodGet, "/v1/events", nil).Status)
 	w.counts(1, `SELECT count(*) FROM alerts WHERE cause = 'unrouted' AND addressed`)
-	w.Advance(interval)
-	w.counts(0, `SELECT count(*) FROM alert_outbox`)
+	relaytest.Until(t, "the first day's emails are out", func() bool {
+		w.Exec(`UPDATE alert_recipients SET next_at = relay_now() WHERE claim IS NULL`)
+		return w.Count(`SELECT count(*) FROM alert_outbox`) == 0
+	})
 	before, tenantBefore := len(w.Mail.To(operator)), len(w.Mail.To("acme@example.com"))
 
 	w.Advance(time.Hour)

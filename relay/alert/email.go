@@ -73,7 +73,7 @@ type fact struct {
 func compose(entries []store.OutboxEntry, publicURL string, interval time.Duration) (email, error) {
 	d := digest{Console: publicURL + overview, Interval: tenants.FormatWait(interval)}
 	for _, mode := range []tenants.Mode{"", tenants.Live, tenants.Test} {
-		for _, c := range causes {
+		for _, c := range causesOf(entries) {
 			group := slices.DeleteFunc(slices.Clone(entries), func(e store.OutboxEntry) bool { return e.Cause != c.name || e.Mode != mode })
 			if len(group) > 0 {
 				d.Sections = append(d.Sections, c.section(group, publicURL))

@@ -45,6 +45,13 @@ func TestAnEventThatWaitsForAParentHasNoAccountToLink(t *testing.T) {
 	require.Contains(t, composeOne(t, store.OutboxEntry{Cause: store.AlertUnrouted}).Text, "connect-relay events upstream list --status unrouted")
 }
 
+func TestACauseFromALaterReleaseIsStillReported(t *testing.T) {
+	t.Parallel()
+	e := composeOne(t, store.OutboxEntry{Cause: "novel", Detail: "something new"})
+	require.Equal(t, "[connect-relay] 1 novel alert (live)", e.Subject)
+	require.Contains(t, e.Text, "something new")
+}
+
 func TestEveryCauseIsExplainedAndFitsInOneEmail(t *testing.T) {
 	t.Parallel()
 	require.LessOrEqual(t, 2*len(causes), maxEntries)

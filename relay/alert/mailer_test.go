@@ -85,20 +85,23 @@ func TestARefusedOrSlowRecipientHoldsUpNoOther(t *testing.T) {
 
 func TestManySlowTenantsDoNotHoldUpOperators(t *testing.T) {
 	w := setup(t, settings{"RELAY_ALERT_MODES": "live"})
-	for i := range 20 {
+	w.brokenTenant("acme")
+	var payments [][]byte
+	for i := range 17 {
 		id := fmt.Sprint("slow", i)
 		w.Mail.Stall(id + "@example.com")
 		w.brokenTenant(id, fields{"mode": "test"})
-		w.Send(sample.Payment(sample.Options{Account: "acct_" + id}))
+		payments = append(payments, sample.Payment(sample.Options{Account: "acct_" + id}))
 	}
+	w.Send(payments...)
 	w.counts(16, `SELECT count(claim) FROM alert_recipients`)
 
-	w.brokenTenant("acme")
 	w.Send(payment("acme"))
 	require.Equal(t, "[connect-relay] 1 dead delivery (live)", w.email(operator, 1).Subject, "and nothing of test mode")
 	require.Zero(t, w.Count(`SELECT sum(failures) FROM alert_recipients`), "none had to time out first")
-	w.Mail.Accept("slow0@example.com")
-	w.Mail.Accept("slow1@example.com")
+	for i := range payments {
+		w.Mail.Accept(fmt.Sprint("slow", i, "@example.com"))
+	}
 	require.Equal(t, "[connect-relay] 1 dead delivery (test)", w.email("slow0@example.com", 1).Subject)
 }
 
