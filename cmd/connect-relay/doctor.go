@@ -1,3 +1,18 @@
 package main
 
-type doctorCommands struct{}
+import (
+	"context"
+	"os"
+
+	"github.com/payezz/connect-relay/internal/doctor"
+)
+
+type doctorCommands struct {
+	Doctor doctorCommand `cmd:"" help:"Try the settings, database, clock, SMTP and Stripe keys, and say what to mend."`
+}
+
+type doctorCommand struct{}
+
+func (doctorCommand) Run(ctx context.Context, std streams) error {
+	return doctor.Run(ctx, os.Getenv, std.Out)
+}
