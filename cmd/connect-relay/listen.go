@@ -3,8 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 	"strings"
 
+	"github.com/payezz/connect-relay/internal/config"
 	"github.com/payezz/connect-relay/internal/listen"
 	"github.com/payezz/connect-relay/tenants/receiver"
 )
@@ -17,7 +20,7 @@ type listenCommand struct {
 	endpointFlags
 
 	URL    string `default:"http://localhost:8080" env:"RELAY_URL" help:"The relay's URL."`
-	Key    string `env:"RELAY_KEY" help:"A tenant key, or an operator key."`
+	Key    string `help:"A tenant or operator key. Better set RELAY_KEY or RELAY_KEY_FILE."`
 	Tenant string `help:"The tenant's id: needed with an operator key, and payzor's merchantId."`
 	Mode   string `help:"With an operator key: live (the default) or test."`
 }
@@ -27,9 +30,13 @@ func (c *listenCommand) Run(ctx context.Context, std streams) error {
 	if err != nil {
 		return err
 	}
+	key, err := config.Value(os.Getenv, "RELAY_KEY")
+	if err != nil && c.Key == "" {
+		return fmt.Errorf("RELAY_KEY: %w", err)
+	}
 	target.TenantID = cmp.Or(c.Tenant, target.TenantID)
 	listener := listen.Listener{
-		Feed:   &receiver.Feed{URL: c.URL, Key: c.Key, TenantID: c.Tenant, Mode: strings.ToLower(c.Mode)},
+		Feed:   &receiver.Feed{URL: c.URL, Key: cmp.Or(c.Key, key), TenantID: c.Tenant, Mode: strings.ToLower(c.Mode)},
 		Target: target, Secret: strings.TrimSpace(c.Secret), StateFile: c.State, FromNow: c.FromNow,
 		Out: std.Out, Err: std.Err,
 	}

@@ -32,8 +32,8 @@ func Run(ctx context.Context, target endpoint.Endpoint, secret string, out io.Wr
 		}
 		failed = append(failed, p.name)
 		_, _ = fmt.Fprintf(out, "FAIL  %-42s %s\n      %s\n", p.name, answer, p.advice)
-		if i == 0 && answer.Status == 0 {
-			break // nothing is there to test
+		if i == 0 {
+			break // a receiver that refuses everything would seem to pass the refusals
 		}
 	}
 	if failed != nil {

@@ -106,7 +106,7 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		"trusts the future":       "refuses a future timestamp",
 		"reads the body as JSON":  "verifies the raw body",
 		"refuses duplicates":      "accepts a duplicate",
-		"redirects":               "accepts a good delivery; accepts a duplicate; verifies the raw body",
+		"redirects":               "accepts a good delivery",
 	} {
 		output, err := run(t, serve(t, flawed(flaw)), wire.Default, time.Minute)
 		require.EqualError(t, err, "the receiver failed: "+want, flaw)

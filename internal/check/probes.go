@@ -46,7 +46,7 @@ func probes(f *wire.Format) []probe {
 	all := []probe{
 		{
 			"accepts a good delivery", nil, accepted,
-			"Answer 2xx in time, also to a type that you ignore. Are the URL, the secret and the format right?",
+			"Answer 2xx in time, also to a type that you ignore. Check the URL, the secret, the format, and that you sign the raw body.",
 		},
 		{
 			"accepts a duplicate", func(d *delivery) { d.times = 2 }, accepted,

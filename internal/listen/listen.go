@@ -44,7 +44,7 @@ func (l *Listener) Run(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, receiver.ErrRefused):
-			return fmt.Errorf("%w; check RELAY_URL and RELAY_KEY", err)
+			return fmt.Errorf("%w; check RELAY_URL and RELAY_KEY, and give --tenant with an operator key", err)
 		case err != nil:
 			_, _ = fmt.Fprintf(l.Err, "%v; trying again\n", err)
 			pause(ctx, failures)
