@@ -25,13 +25,7 @@ func (s *Store) DueSince(ctx context.Context, since time.Time) (Due, error) {
 // resumed. It steps from lane to lane, however long each is. It cancels
 // deliveries that were queued for a webhook while it was being deleted.
 func (s *Store) AllDue(ctx context.Context) (Due, error) {
-	return s.findDue(ctx, time.Time{}, `
-		RECURSIVE due(webhook, bulk, floor) AS (
-			(SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL ORDER BY webhook, bulk, due_at LIMIT 1)
-			UNION ALL
-			SELECT next.* FROM due, LATERAL (
-				SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL AND (webhook, bulk) > (due.webhook, due.bulk)
-				ORDER BY webhook, bulk, due_at LIMIT 1) next),
+	return s.findDue(ctx, time.Time{}, `RECURSIVE `+firstOfLanes+`,
 		strays AS (
 			DELETE FROM queue WHERE ctid = ANY (ARRAY(
 				SELECT stray.ctid FROM due JOIN webhooks w ON w.ref = due.webhook,
