@@ -16,24 +16,39 @@ import (
 // The cast of the quiet scenario.
 var (
 	quietTenant     = span{0, 1}
-	backlogTenant   = span{1, 2}
-	replayingTenant = span{2, 3}
-	hangingTenants  = span{3, 63}
+	replayingTenant = span{1, 2}
+	hangingTenants  = span{2, 62}
+	backlogTenant   = span{62, 63}
 )
 
 func (b *bench) quiet(ctx context.Context, r *rig) error {
-	t := traffic{tenants: quietTenant, rate: 200, connections: 16}
-	alone, err := b.alone(ctx, r, t)
-	if err != nil {
+	// The others' webhooks are paused, with their deliveries due, while the quiet tenant is measured alone.
+	enableOthers := func(enabled bool) error {
+		for _, webhook := range r.webhooks[hangingTenants.first:backlogTenant.end] {
+			if _, err := r.operator.call(ctx, http.MethodPatch, "/v1/webhooks/"+webhook, fmt.Sprintf(`{"enabled":%t}`, enabled)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := enableOthers(false); err != nil {
 		return err
 	}
-
-	err = b.fill(ctx, r, []stock{
+	err := b.fill(ctx, r, []stock{
 		{count: 100_000, state: finished, tenants: replayingTenant, arrives: true},
 		{count: 100_000, state: due, tenants: backlogTenant, arrives: true},
 		{count: 12_000, state: due, tenants: hangingTenants},
 	})
 	if err != nil {
+		return err
+	}
+	t := traffic{tenants: quietTenant, rate: 200, connections: 64}
+	alone, err := b.alone(ctx, r, t)
+	if err != nil {
+		return err
+	}
+
+	if err := enableOthers(true); err != nil {
 		return err
 	}
 	replay, backlog := r.stocked[0], r.stocked[1]

@@ -88,7 +88,7 @@ func (h *hook) checkRequests(found findings, owed map[string]bool) {
 			found.add(misrouted, "%s reached %s", id, h)
 		}
 		if first, seen := bodies[id]; seen && !bytes.Equal(first, request.Body) {
-			found.add(inconsistent, "%s, then %s", first, request.Body)
+			found.add(inconsistent, "%s got %s, then %s", h, first, request.Body)
 		}
 		bodies[id] = request.Body
 	}
@@ -129,32 +129,30 @@ func (c *cluster) list(h *hook, path string) (all []gjson.Result) {
 	return all
 }
 
-// Each bug is planted in the database, and is silent: the relay sees no error.
+// Each bug is planted in the database, for one tenant, and is silent: the relay sees no error.
 func TestCheckerCatchesPlantedBugs(t *testing.T) {
 	t.Parallel()
-	server := pgtest.Server(t)
-	trigger := func(on, body string) string {
-		return fmt.Sprintf(`CREATE FUNCTION bug() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN %s; RETURN NEW; END $$;
-			CREATE TRIGGER bug BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION bug()`, body, on)
-	}
-	for kind, bug := range map[string]string{
-		lost:         trigger("queue", `IF hashint8(NEW.seq) % 2 = 0 THEN RETURN NULL; END IF`),
-		unalerted:    trigger("alerts", `NEW.count = NEW.count - 1`),
-		misbooked:    trigger("ledger", `NEW.amount_minor = NEW.amount_minor + 1`),
-		inconsistent: trigger("events", `NEW.data = convert_to(replace(convert_from(NEW.data, 'UTF8'), 'eur', 'usd'), 'UTF8')`),
-		misrouted: `UPDATE webhooks w SET url = other.url FROM webhooks other WHERE other.tenant = w.tenant AND other.mode <> w.mode;
-			UPDATE routing SET version = DEFAULT`,
-	} {
-		t.Run(kind, func(t *testing.T) {
-			t.Parallel()
-			database := newDatabase(t, server)
-			c := newCluster(t, database, database)
-			c.addTenants(1, 1)
-			c.Exec(bug)
-			c.sellSome(20)
+	database := pgtest.Server(t).URL()
+	c := newCluster(t, database, database)
+	c.addTenants(1, 1, 1, 1, 1, 1, 1)
 
-			found := c.check()
-			require.NotEmpty(t, found[kind], "it found only %v", found)
-		})
+	// A new database numbers shop0 as tenant 1, with the webhooks 1 and 2, and so on.
+	plant := func(table, when, bug string) {
+		c.Exec(fmt.Sprintf(`CREATE FUNCTION bug_in_%s() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN %s; RETURN NEW; END $$;
+			CREATE TRIGGER bug BEFORE INSERT ON %[1]s FOR EACH ROW WHEN (%[3]s) EXECUTE FUNCTION bug_in_%[1]s()`, table, bug, when))
+	}
+	plant("queue", "NEW.webhook = 1", "RETURN NULL")
+	plant("alerts", "NEW.tenant = 2", "NEW.count = NEW.count - 1")
+	plant("ledger", "NEW.tenant = 3", "NEW.amount_minor = NEW.amount_minor + 1")
+	plant("events", "NEW.tenant = 4", `NEW.data = convert_to(replace(convert_from(NEW.data, 'UTF8'), 'eur', 'usd'), 'UTF8')`)
+	c.Exec(`UPDATE webhooks SET url = (SELECT url FROM webhooks WHERE ref = 10) WHERE ref = 9; UPDATE routing SET version = DEFAULT`)
+	c.sellSome(80)
+
+	found := c.check()
+	for kind, tenant := range map[string]string{lost: "shop0", unalerted: "shop1", misbooked: "shop2", inconsistent: "shop3", misrouted: "shop4"} {
+		require.NotEmpty(t, found[kind], kind)
+		for _, instance := range found[kind] {
+			require.Contains(t, instance, tenant, kind)
+		}
 	}
 }

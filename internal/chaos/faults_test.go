@@ -52,6 +52,8 @@ func TestFaults(t *testing.T) {
 				require.NoError(t, replica.Ready(patient(t)), "every replica recovers by itself")
 			}
 			s.DB.Reset()
+			s.Drained()
+			s.Advance(time.Minute) // past the claim on an email whose sender was killed
 			require.Empty(t, s.check())
 			require.NotEmpty(t, s.Mail.Messages(), "the run proves nothing of alerts")
 		})
@@ -139,8 +141,12 @@ func (s *stage) freeze(_ context.Context, victim int, while time.Duration) error
 
 func (s *stage) roll(ctx context.Context, first int, while time.Duration) error {
 	for _, replica := range slices.Concat(s.replicas[first:], s.replicas[:first]) {
+		start := time.Now()
 		if err := replica.Stop(ctx); err != nil {
 			return err
+		}
+		if took := time.Since(start); took > 2*time.Second {
+			s.t.Logf("      a replica took %.1fs to stop", took.Seconds())
 		}
 		time.Sleep(while)
 		if err := revive(ctx, replica); err != nil {
