@@ -23,6 +23,7 @@ const (
 // commands is the whole command line. A command's Run method may ask for a
 // context.Context, which ends on SIGINT or SIGTERM, and for streams.
 type commands struct {
+	Demo    demoCommand    `cmd:"" help:"Take a tour of a real relay on this machine. It needs no settings."`
 	Serve   serveCommand   `cmd:"" help:"Migrate, then run the relay. Settings come from RELAY_* variables."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database schema up to date. serve does this too."`
 	Version versionCommand `cmd:"" help:"Print the version."`
