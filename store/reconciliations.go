@@ -75,10 +75,10 @@ func (tx *Tx) StartReconciliation(ctx context.Context, plan ReconcilePlan) (Reco
 	if err != nil {
 		return Reconciliation{}, err
 	}
-	return one(ctx, tx.db, "choose the accounts to reconcile", scanReconciliation, `
-		WITH candidates AS (
+	return first(walk(ctx, tx.db, "choose the accounts to reconcile", scanReconciliation, `
+		WITH candidates AS MATERIALIZED (
 			SELECT a.id, a.linked_at, greatest(a.linked_at, (SELECT received_at FROM events
-				WHERE tenant = a.tenant AND mode = $2 ORDER BY seq DESC LIMIT 1)) AS active_at
+				WHERE tenant = ANY (ARRAY[a.tenant]) AND mode = $2 ORDER BY tenant DESC, seq DESC LIMIT 1)) AS active_at
 			FROM accounts a JOIN tenants t ON t.ref = a.tenant
 			WHERE t.deleted_at IS NULL AND $3 IN (0, a.tenant)
 			UNION ALL
@@ -101,7 +101,7 @@ func (tx *Tx) StartReconciliation(ctx context.Context, plan ReconcilePlan) (Reco
 		UPDATE reconciliations r SET (accounts, since) = (SELECT count(*), min(since) FROM added)
 		WHERE ref = $1 RETURNING `+reconciliationColumns,
 		ref, plan.Scope.Mode, plan.Scope.Tenant, plan.ActiveSince, slices.Index(mostUrgentFirst, plan.Cause),
-		plan.MostAccounts, StripeKeepsEvents)
+		plan.MostAccounts, StripeKeepsEvents))
 }
 
 // Reconciliation reads one by its id.
@@ -129,7 +129,7 @@ type UnreadAccount struct{ AccountID, TenantID, Error string }
 
 // UnreadAccounts lists the first of a reconciliation's.
 func (q Queries) UnreadAccounts(ctx context.Context, run int64, limit int) ([]UnreadAccount, error) {
-	return many(ctx, q.db, "list unread accounts", pgx.RowToStructByPos[UnreadAccount], `
+	return walk(ctx, q.db, "list unread accounts", pgx.RowToStructByPos[UnreadAccount], `
 		SELECT s.account, coalesce(t.id, ''), s.error
 		FROM sweeps s LEFT JOIN accounts a ON a.id = s.account LEFT JOIN tenants t ON t.ref = a.tenant
 		WHERE s.run = $1 AND s.due_at IS NULL ORDER BY s.place LIMIT $2`, run, limit)
@@ -137,12 +137,12 @@ func (q Queries) UnreadAccounts(ctx context.Context, run int64, limit int) ([]Un
 
 // UnexplainedUnread counts the unread accounts that are not stopped ones, which
 // had an alert of their own, and gives the first one's error.
-func (q Queries) UnexplainedUnread(ctx context.Context, run int64) (count int64, first string, err error) {
+func (q Queries) UnexplainedUnread(ctx context.Context, run int64) (count int64, why string, err error) {
 	err = q.db.QueryRow(ctx, `
 		SELECT count(*), coalesce((array_agg(s.error ORDER BY s.place))[1], '')
-		FROM sweeps s LEFT JOIN stripe_accounts a USING (mode, account)
-		WHERE s.run = $1 AND coalesce(a.stopped, '') = ''`, run).Scan(&count, &first)
-	return count, first, while("count unread accounts", err)
+		FROM sweeps s
+		WHERE run = $1 AND (SELECT stopped <> '' FROM stripe_accounts WHERE mode = s.mode AND account = s.account) IS NOT TRUE`, run).Scan(&count, &why)
+	return count, why, while("count unread accounts", err)
 }
 
 // HaltReconciliation makes its remaining accounts end unread.

@@ -11,6 +11,16 @@ import (
 
 const today = `(relay_now() AT TIME ZONE 'UTC')::date`
 
+// DueReads says which kinds of work wait to call Stripe's API.
+type DueReads struct{ Sweeps, Fees bool }
+
+// DueReads looks without claiming.
+func (q Queries) DueReads(ctx context.Context, mode tenants.Mode) (DueReads, error) {
+	return one(ctx, q.db, "look for reads of Stripe that are due", pgx.RowToStructByPos[DueReads], `SELECT
+		EXISTS (SELECT FROM sweeps WHERE mode = $1 AND due_at <= relay_now()),
+		EXISTS (SELECT FROM unsettled_payments WHERE mode = $1 AND due_at <= relay_now())`, mode)
+}
+
 // ReadTurn answers a request to call Stripe's API.
 type ReadTurn struct {
 	Granted  bool

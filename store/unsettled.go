@@ -23,7 +23,7 @@ type UnsettledPayment struct {
 
 // ClaimUnsettled takes payments that are due a look-up, and hides them from other replicas for the lease.
 func (q Queries) ClaimUnsettled(ctx context.Context, mode tenants.Mode, limit int, lease time.Duration) ([]UnsettledPayment, error) {
-	return many(ctx, q.db, "claim unsettled payments", pgx.RowToStructByPos[UnsettledPayment], `
+	return walk(ctx, q.db, "claim unsettled payments", pgx.RowToStructByPos[UnsettledPayment], `
 		WITH due AS MATERIALIZED (
 			SELECT seq FROM unsettled_payments WHERE mode = $1 AND due_at <= relay_now()
 			ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED

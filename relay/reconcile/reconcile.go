@@ -56,11 +56,25 @@ func New(config Config) *Service {
 
 // Run works until ctx ends.
 func (s *Service) Run(ctx context.Context) {
+	// One cheap query watches for both kinds of work, so that an idle relay plans no claims.
+	sweeps, fees := loop.NewSignal(), loop.NewSignal()
+	watch := func(ctx context.Context) (bool, error) {
+		due, err := s.Store.DueReads(ctx, s.Mode)
+		if due.Sweeps {
+			sweeps.Raise()
+		}
+		if due.Fees {
+			fees.Raise()
+		}
+		return false, err
+	}
+
 	var loops sync.WaitGroup
 	for _, l := range []loop.Loop{
 		{Name: "schedule reconciliations", Every: heartbeat, Step: s.schedule},
-		{Name: "reconcile", Every: poll, Step: claimAndDo(s, s.Store.ClaimSweeps, s.sweep)},
-		{Name: "look up fees", Every: poll, Step: claimAndDo(s, s.Store.ClaimUnsettled, s.settle)},
+		{Name: "watch for reads of Stripe", Every: poll, Step: watch},
+		{Name: "reconcile", Every: time.Minute, Wake: sweeps, Step: claimAndDo(s, s.Store.ClaimSweeps, s.sweep)},
+		{Name: "look up fees", Every: time.Minute, Wake: fees, Step: claimAndDo(s, s.Store.ClaimUnsettled, s.settle)},
 	} {
 		l.Log, l.Timeout = s.Log, stepTimeout
 		loops.Go(func() { l.Run(ctx) })

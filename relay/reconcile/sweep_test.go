@@ -227,3 +227,15 @@ func TestWithoutAKeyStripeIsLeftAlone(t *testing.T) {
 	require.Empty(t, w.stripe.Requests("/"))
 	require.Zero(t, w.Count(`SELECT (SELECT count(*) FROM unsettled_payments) + (SELECT count(alive_at) FROM stripe_modes)`))
 }
+
+func TestTenThousandAccountsBesideABusyTenant(t *testing.T) {
+	w := setup(t, relaytest.Settings{"RELAY_STRIPE_READS_PER_SECOND": "1"})
+	w.AddTenant("busy")
+	// Statistics in which one tenant has every event tempt the planner to scan them all for each of the others.
+	w.Exec(`INSERT INTO events SELECT n, now(), now(), ref, 'live', n, 'payout.paid', NULL, '{}' FROM tenants, generate_series(1, 30000) n;
+		ANALYZE events;
+		WITH made AS (INSERT INTO tenants (id) SELECT 't' || n FROM generate_series(1, 10000) n RETURNING ref, id)
+		INSERT INTO accounts (id, tenant) SELECT 'acct_' || id, ref FROM made`)
+
+	require.EqualValues(t, 10002, w.Must(http.MethodGet, "/v1/reconciliations/"+w.request(nil), nil).Get("accounts").Int())
+}
