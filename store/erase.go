@@ -28,6 +28,7 @@ var eraseStages = []string{
 	eraseFound("alerts", `tenant = $1`),
 	eraseFound("alert_outbox", `tenant = $1`),
 	eraseFound("feeds", `tenant = $1`),
+	eraseFound("reconciliations", `tenant = $1`),
 	eraseFound("webhooks", `tenant = $1`),
 	// Who did what stays; the details may name people and hosts.
 	`WITH blanked AS (

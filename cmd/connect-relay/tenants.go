@@ -62,7 +62,7 @@ func given(flag *string) manage.Optional[string] {
 // givenList reads a flag that may be repeated, or hold several items with commas between.
 func givenList(flag []string) manage.Optional[[]string] {
 	items := slices.DeleteFunc(strings.Split(strings.Join(flag, ","), ","), func(item string) bool { return strings.TrimSpace(item) == "" })
-	return manage.Optional[[]string]{Value: items, Given: flag != nil}
+	return manage.Optional[[]string]{Value: items, Given: len(flag) > 0}
 }
 
 type tenantsCreate struct {

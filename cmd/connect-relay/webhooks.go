@@ -46,7 +46,7 @@ type webhookFlags struct {
 
 func (f webhookFlags) settings() (manage.WebhookSettings, error) {
 	settings := manage.WebhookSettings{Events: givenList(f.Events), RetryLadder: givenList(f.RetryLadder), MaxInFlight: f.MaxInFlight}
-	if f.Header != nil {
+	if len(f.Header) > 0 {
 		settings.Headers = manage.Given(map[string]string{})
 	}
 	for _, header := range f.Header {

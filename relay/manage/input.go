@@ -50,7 +50,7 @@ func joined[T ~string](words []T) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(words), "[]"), " ", ", ")
 }
 
-// line reads one line of free text.
+// line reads one line of free text. It gives nothing if the text is wrong.
 func line(wrong *problems, field, text string, limit int) string {
 	text = strings.TrimSpace(text)
 	switch {
@@ -58,8 +58,10 @@ func line(wrong *problems, field, text string, limit int) string {
 		wrong.add(field, "is longer than %d characters", limit)
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
 		wrong.add(field, "must be one line of UTF-8 text, with no control characters")
+	default:
+		return text
 	}
-	return text
+	return ""
 }
 
 // within reports whether a list is short enough.

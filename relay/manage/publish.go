@@ -48,7 +48,7 @@ func (s *Service) Publish(ctx context.Context, c Caller, idempotencyKey string, 
 		return Published{}, err
 	}
 	var wrong problems
-	if idempotencyKey = line(&wrong, "Idempotency-Key", idempotencyKey, maxIdempotencyKey); idempotencyKey == "" {
+	if idempotencyKey = line(&wrong, "Idempotency-Key", idempotencyKey, maxIdempotencyKey); idempotencyKey == "" && len(wrong) == 0 {
 		wrong.add("Idempotency-Key", "is required, so that a repeated request makes no second event")
 	}
 	data, err := s.readEventData(ctx, &wrong, in)

@@ -11,7 +11,7 @@ import (
 var (
 	agePattern = regexp.MustCompile(`^-?(?:(\d{1,3})W)?(?:(\d{1,4})D)?((?:[\d.]+[HMS])*)(?:AGO)?$`)
 	// A date, and perhaps a time and a zone. In a query, an unescaped + arrives as a space.
-	datePattern = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]+(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)?)? *(?:Z|UTC|([-+ ])(\d\d):?(\d\d)?)?$`)
+	datePattern = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]+(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? *(?:Z|UTC|([-+ ])(\d\d):?(\d\d)?)?| *UTC)?$`)
 	unixPattern = regexp.MustCompile(`^\d{10}$`)
 )
 

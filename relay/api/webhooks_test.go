@@ -1,0 +1,210 @@
+package api_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payezz/connect-relay/internal/relaytest"
+	"github.com/payezz/connect-relay/internal/sample"
+	"github.com/payezz/connect-relay/relay/wire"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+func TestRegisteringAURLAgainUpdatesOnlyWhatIsGiven(t *testing.T) {
+	w := setup(t)
+	w.AddTenant("acme")
+	key := newKey(w, "acme", "live")
+	register := func(fields body) relaytest.Response { return w.Call(key, post, "/v1/webhooks", fields) }
+
+	made := register(body{"url": "https://example.com/a", "events": []string{" Invoice.* ", "invoice.*"}, "retry_ladder": []string{"0s", "90 s"}})
+	require.Equal(t, http.StatusCreated, made.Status)
+	require.Regexp(t, `^whsec_[A-Za-z0-9+/]{43}=$`, made.Get("secret").Str)
+	require.Equal(t, event.APIVersion, made.Get("api_version").Str)
+
+	again := register(body{"url": " HTTPS://Example.com:443/a", "max_in_flight": 4})
+	require.Equal(t, http.StatusOK, again.Status)
+	require.JSONEq(t, fmt.Sprintf(`[%q, ["invoice.*"], ["0s", "1m30s"], 4]`, made.Get("id").Str), again.Get("[id,events,retry_ladder,max_in_flight,secret]").Raw)
+	refused(t, register(body{"url": "https://example.com/a", "secret": wire.NewSecret()}), http.StatusConflict, "rotate-secret")
+
+	bezhas := register(body{"url": "https://example.com/b", "format": "BeZhas"})
+	require.Equal(t, []string{"payment.settled"}, texts(bezhas.Get("events")))
+	again = register(body{"url": "https://example.com/b", "events": []string{"payment.refunded", "payout.paid"}})
+	require.Equal(t, bezhas.Get("id").Str, again.Get("id").Str)
+	require.NotContains(t, []string{"", bezhas.Get("secret").Str}, again.Get("secret").Str)
+
+	refused(t, w.Call(key, patch, "/v1/webhooks/"+bezhas.Get("id").Str, body{"url": "https://example.com/a"}), http.StatusConflict, made.Get("id").Str)
+	require.NotContains(t, string(w.Call(key, get, "/v1/webhooks", nil).Body), "whsec_")
+}
+
+func TestATenantsWebhooksAreLimited(t *testing.T) {
+	w := setup(t)
+	_, receiver, _ := w.Shop("acme")
+	for i := range 99 {
+		w.AddWebhook("acme", fmt.Sprint(receiver.URL, "/", i))
+	}
+	refused(t, w.Call(operator, post, "/v1/webhooks", body{"tenant_id": "acme", "url": receiver.URL + "/more"}), http.StatusConflict, "100 webhooks")
+	w.AddWebhook("acme", receiver.URL+"/more", body{"mode": "test"})
+	require.Len(t, pages(w, "/v1/webhooks?tenant_id=acme&limit=7", "id"), 100)
+}
+
+func TestAnEventThatCameBeforeItsAccountAndWebhookIsDeliveredOnceBothExist(t *testing.T) {
+	w := setup(t)
+	receiver := relaytest.NewReceiver(t)
+	w.Send(relaytest.Payment("acct_acme"))
+	w.AddTenant("acme")
+	relaytest.Until(t, "the event is routed", func() bool { return len(pages(w, "/v1/events?tenant_id=acme", "id")) == 1 })
+	first := w.AddWebhook("acme", receiver.URL+"/first")
+	receiver.Wait(1)
+	w.Drained()
+
+	// A second webhook gets no backfill, and a new first one only what nobody was offered.
+	second := w.AddWebhook("acme", receiver.URL+"/second")
+	w.Must(del, "/v1/webhooks/"+first.ID, nil)
+	w.Must(del, "/v1/webhooks/"+second.ID, nil)
+	w.Send(relaytest.Payment("acct_acme"), sample.Event(event.PayoutPaid, sample.Options{Account: "acct_acme", Livemode: true}))
+	third := w.AddWebhook("acme", receiver.URL+"/third", body{"events": []string{"payment_intent.*"}})
+	w.Drained()
+	require.Len(t, receiver.Requests(), 2)
+	require.Len(t, receiver.Distinct("id"), 2)
+
+	w.Must(del, "/v1/webhooks/"+third.ID, nil)
+	w.Send(relaytest.Payment("acct_acme"))
+	w.AddWebhook("acme", receiver.URL+"/fourth", body{"backfill": false})
+	require.Len(t, pages(w, "/v1/deliveries?", "id"), 2)
+}
+
+func TestAFirstWebhookMadeAmidEventsMissesNoneAndRepeatsNone(t *testing.T) {
+	w := setup(t)
+	account, receiver, second := w.AddTenant("acme"), relaytest.NewReceiver(t), w.Start()
+	var flood sync.WaitGroup
+	flood.Go(func() { second.Flood(account, 400) })
+	relaytest.Until(t, "events are coming", func() bool { return w.Count(`SELECT count(*) FROM events`) > 0 })
+	w.AddWebhook("acme", receiver.URL)
+	flood.Wait()
+	w.Drained()
+	require.Len(t, receiver.Distinct("id"), 400)
+	require.Equal(t, 400, w.Count(`SELECT sum(attempt_count) FROM deliveries`))
+}
+
+func TestEventsThatArriveWhileAWebhookIsPausedFlowOnResume(t *testing.T) {
+	w := setup(t)
+	account, receiver, webhook := w.Shop("acme", body{"headers": body{"x-tenant-token": "t0ken"}})
+	witness, second := relaytest.NewReceiver(t), w.Start()
+	w.AddWebhook("acme", witness.URL)
+	path := "/v1/webhooks/" + webhook.ID
+	w.Must(patch, path, body{"enabled": false})
+	second.Flood(account, 40)
+	witness.Wait(40)
+	w.Advance(48 * time.Hour)
+	second.Send(relaytest.Payment(account))
+	witness.Wait(41)
+	require.Empty(t, receiver.Requests())
+	refused(t, w.Call(operator, del, path, nil), http.StatusConflict, "force=true")
+
+	w.Must(patch, path, body{"enabled": true})
+	w.Drained()
+	require.Len(t, receiver.Distinct("id"), 41)
+	require.Equal(t, "t0ken", receiver.Requests()[0].Header.Get("X-Tenant-Token"))
+	require.Equal(t, 41, w.Count(`SELECT sum(attempt_count) FROM deliveries WHERE webhook = 1`))
+}
+
+func TestAReceiverThatKnowsOneSecretLosesNothingThroughARotation(t *testing.T) {
+	for _, format := range wire.Formats() {
+		t.Run(format.Name, func(t *testing.T) {
+			w := setup(t)
+			account, receiver, webhook := w.Shop("acme", oneTry, body{"format": format.Name})
+			var known atomic.Pointer[string]
+			receiver.Handle(func(rw http.ResponseWriter, r *http.Request) {
+				sent, _ := io.ReadAll(r.Body)
+				if format.Verify(r.Header, sent, []string{*known.Load()}, time.Now()) != nil {
+					rw.WriteHeader(http.StatusUnauthorized)
+				}
+			})
+			outcome := func(secret string) string {
+				known.Store(&secret)
+				w.Send(relaytest.Payment(account))
+				w.Drained()
+				return w.Must(get, "/v1/deliveries?limit=1", nil).Get("data.0.status").Str
+			}
+			rotate := "/v1/webhooks/" + webhook.ID + "/rotate-secret"
+
+			require.Equal(t, "delivered", outcome(webhook.Secret))
+			next := w.Must(post, rotate, nil).Get("secret").Str
+			require.Equal(t, "delivered", outcome(webhook.Secret))
+			require.Equal(t, "delivered", outcome(next))
+
+			refused(t, w.Call(operator, post, rotate, nil), http.StatusConflict, "overlap")
+			last := w.Must(post, rotate, body{"overlap_seconds": 0}).Get("secret").Str
+			require.Equal(t, []string{"dead", "dead", "delivered"}, []string{outcome(webhook.Secret), outcome(next), outcome(last)})
+		})
+	}
+}
+
+func TestAnOverlapEndsByItself(t *testing.T) {
+	w := setup(t)
+	_, _, webhook := w.Shop("acme")
+	rotate := "/v1/webhooks/" + webhook.ID + "/rotate-secret"
+	require.WithinDuration(t, w.Now().Add(24*time.Hour), w.Must(post, rotate, nil).Get("overlap_ends_at").Time(), time.Minute)
+	w.Advance(24 * time.Hour)
+	supplied := wire.NewSecret()
+	require.Equal(t, supplied, w.Must(post, rotate, body{"secret": supplied + "\n"}).Get("secret").Str)
+}
+
+func TestTestEventsReachOneWebhookAndAreLimitedAcrossReplicas(t *testing.T) {
+	w := setup(t)
+	_, receiver, webhook := w.Shop("acme", body{"events": []string{"payout.paid"}})
+	w.AddWebhook("acme", receiver.URL+"/other")
+	path, replicas := "/v1/webhooks/"+webhook.ID+"/test", []*relaytest.Replica{w.Replica, w.Start()}
+	var (
+		callers  sync.WaitGroup
+		accepted atomic.Int64
+	)
+	for i := range 16 {
+		callers.Go(func() {
+			if replicas[i%2].Call(operator, post, path, nil).Status == http.StatusAccepted {
+				accepted.Add(1)
+			}
+		})
+	}
+	callers.Wait()
+	require.EqualValues(t, 10, accepted.Load())
+	limited := w.Call(operator, post, path, nil)
+	refused(t, limited, http.StatusTooManyRequests, "10 test events")
+	require.NotEmpty(t, limited.Header.Get("Retry-After"))
+
+	w.Advance(10 * time.Minute)
+	sent := w.Must(post, path, nil)
+	w.Drained()
+	require.Equal(t, map[string]int{"notification.test": 11}, receiver.Distinct("type"))
+	require.Equal(t, "delivered", w.Must(get, "/v1/deliveries/"+sent.Get("delivery_id").Str, nil).Get("status").Str)
+	require.Empty(t, pages(w, "/v1/events?tenant_id=acme", "id"))
+}
+
+func TestAReplaySendsAPeriodAgainUnderTheSameIDs(t *testing.T) {
+	w := setup(t)
+	account, receiver, webhook := w.Shop("acme", body{"format": "bezhas"})
+	ago := func(hours time.Duration) sample.Options {
+		return sample.Options{Account: account, Livemode: true, Created: time.Now().Add(-hours * time.Hour)}
+	}
+	w.Must(patch, "/v1/tenants/acme", body{"deliver_from": "6h"})
+	w.Send(sample.Payment(ago(7)), sample.Payment(ago(5)), sample.Payment(ago(3)), sample.Payment(ago(1)), sample.Event(event.PayoutPaid, ago(3)))
+	w.Drained()
+	before := receiver.Requests()
+	require.Len(t, before, 3)
+
+	replay := "/v1/webhooks/" + webhook.ID + "/replay"
+	require.EqualValues(t, 3, w.Must(post, replay, body{"since": "1d", "dry_run": true}).Get("count").Int())
+	require.EqualValues(t, 1, w.Must(post, replay, body{"since": "4h", "until": "2h"}).Get("count").Int())
+	w.Drained()
+	require.Len(t, receiver.Requests(), 4)
+	again := receiver.Requests()[3]
+	require.WithinDuration(t, ago(3).Created, again.Get("created_at").Time(), 10*time.Minute)
+	require.Contains(t, before, again, "the same headers and body")
+}
