@@ -24,7 +24,7 @@ type options struct {
 	Scenarios []string `arg:"" optional:"" enum:"${scenarios}" help:"What to measure, or \"all\" (default: throughput latency)."`
 
 	Rounds      int           `default:"3" help:"Rounds of each measurement; the median counts."`
-	Duration    time.Duration `default:"5s" help:"How long a round sends."`
+	Duration    time.Duration `default:"4s" help:"How long a round sends."`
 	Scale       float64       `default:"1" help:"Multiplies stored rows, backlogs and large tenant counts. Targets hold for 1."`
 	Connections []int         `default:"64,256,1024" help:"Sender connection counts to try. Each system is measured at its best."`
 	Settle      time.Duration `default:"10s" help:"The longest wait for a quiet machine between systems."`
@@ -97,7 +97,7 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 
 func (b *bench) say(format string, args ...any) {
 	elapsed := int(time.Since(epoch).Seconds())
-	_, _ = fmt.Fprintf(b.progress, "%2d:%02d  %s\n", elapsed/60, elapsed%60, fmt.Sprintf(format, args...)) // progress is only a courtesy
+	fmt.Fprintf(b.progress, "%2d:%02d  %s\n", elapsed/60, elapsed%60, fmt.Sprintf(format, args...))
 }
 
 // scaled gives a count at the run's scale.

@@ -63,6 +63,8 @@ func (b *bench) warmUp(ctx context.Context, s *system, t traffic) error {
 	t.duration = b.Duration / 3
 	t.connections = max(t.connections, s.best, 1)
 	r, err := b.measure(ctx, s, "warm-up", t)
+	s.connections.Store(0)
+	s.requests.Store(0)
 	if err == nil && r.arrived == 0 {
 		return fmt.Errorf("%s refused all of %d events", s.name, r.sent)
 	}

@@ -35,7 +35,7 @@ type receiver struct {
 	tenants               []tenant
 	verify                func(h http.Header, body []byte, secret string) bool
 	listeners             []net.Listener
-	connections, requests atomic.Int64
+	connections, requests atomic.Int64 // since the warm-up
 }
 
 func (r *receiver) listen() error {

@@ -114,9 +114,9 @@ func table(lines [][]string) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
 	for _, line := range slices.Insert(lines, 1, rule) {
-		_, _ = fmt.Fprintf(columns, "| %s\t|\n", strings.Join(line, "\t| ")) // a strings.Builder never fails
+		fmt.Fprintf(columns, "| %s\t|\n", strings.Join(line, "\t| "))
 	}
-	_ = columns.Flush()
+	_ = columns.Flush() // a strings.Builder never fails
 	return text.String()
 }
 
