@@ -55,7 +55,7 @@ func (a api) explain(err error, account string) *failure {
 	status, message := refusal.HTTPStatusCode, strings.ToLower(refusal.Msg)
 	f := &failure{kind: rejected, text: a.safe(fmt.Sprintf("Stripe answered %d: %s", status, refusal.Msg))}
 	if seconds, err := strconv.ParseUint(refusal.LastResponse.Header.Get("Retry-After"), 10, 12); err == nil {
-		f.retryAfter = time.Duration(seconds) * time.Second //nolint:gosec // 12 bits
+		f.retryAfter = time.Duration(seconds) * time.Second
 	}
 	switch {
 	case status == http.StatusTooManyRequests:

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,7 +20,10 @@ import (
 	"github.com/payezz/connect-relay/tenants/event"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "10") // a default: these tests mostly wait for a poll or a turn
+	pgtest.Main(m)
+}
 
 const (
 	day          = 24 * time.Hour
