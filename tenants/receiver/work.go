@@ -72,14 +72,11 @@ const divisionByZero = "22012"
 var errLeaseOver = errors.New("the lease ran out before the attempt ended")
 
 // commit marks the event done and commits. With another event to follow it
-// begins the next transaction, and leaves the wait for the disk to the last of
-// the run. A database crash in between loses an event's writes and its mark
-// together, so the event is still applied once.
+// begins the next transaction in the same round trip.
 func (s *session) commit(ctx context.Context, id string, another bool) error {
 	var b pgx.Batch
 	b.Queue(markDone, id, s.claim.token)
 	if another {
-		b.Queue("SET LOCAL synchronous_commit = off")
 		b.Queue("COMMIT AND CHAIN")
 		b.Queue(s.limitIdling())
 	}
