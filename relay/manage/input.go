@@ -18,6 +18,9 @@ type Optional[T any] struct {
 // Given makes an Optional that holds a value.
 func Given[T any](value T) Optional[T] { return Optional[T]{value, true} }
 
+// IsZero has omitzero leave out a field that was not given.
+func (o Optional[T]) IsZero() bool { return !o.Given }
+
 // MarshalJSON writes the value.
 func (o Optional[T]) MarshalJSON() ([]byte, error) { return json.Marshal(o.Value) }
 
