@@ -30,7 +30,7 @@ func Run(cmd *exec.Cmd, logPath string) (*Process, error) {
 	defer func() { _ = log.Close() }()
 
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = dieWithParent()
+	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", cmd.Path, err)
 	}

@@ -2,4 +2,8 @@ package relayproc
 
 import "syscall"
 
-func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+// childAttributes ends the child with this process. Linux may share out the CPU by session, so
+// the child gets one of its own, as a service and each of PostgreSQL's processes have.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: true}
+}

@@ -4,4 +4,4 @@ package relayproc
 
 import "syscall"
 
-func dieWithParent() *syscall.SysProcAttr { return nil }
+func childAttributes() *syscall.SysProcAttr { return nil }
