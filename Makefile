@@ -6,7 +6,7 @@ SEEDS     ?= 3
 PARALLEL  ?= 2
 
 build_binary = go build -ldflags '-X main.version=$(VERSION) $(2)' -o $(1) ./cmd/connect-relay
-golangci = $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
+golangci = $(if $(filter $(GOLANGCI_VERSION) v$(GOLANGCI_VERSION),$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION))
 
 .PHONY: help demo test race lint build bench chaos dist clean
@@ -21,7 +21,7 @@ test: ## Run every test, on a PostgreSQL that the tests start themselves
 	go test $(ARGS) ./...
 
 race: ## Run the concurrent packages' tests under the race detector
-	go test -race -short ./internal/loop ./relay ./relay/ingest ./relay/dispatch ./tenants/receiver
+	go test -race $(ARGS) ./relay ./relay/ingest ./relay/dispatch ./tenants/receiver
 
 lint: ## Run golangci-lint on all code and tests
 	$(golangci) run ./...

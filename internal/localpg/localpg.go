@@ -82,10 +82,10 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.programs, err = findPrograms(ctx, major); err != nil {
+	if s.account, err = accountFor(s.path(dataFolder)); err != nil {
 		return err
 	}
-	if s.account, err = accountFor(s.path(dataFolder)); err != nil {
+	if s.programs, err = findPrograms(ctx, major, s.account); err != nil {
 		return err
 	}
 	if err = s.loadPassword(); err != nil {

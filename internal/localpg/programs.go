@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
 )
@@ -29,9 +30,12 @@ var offPath = []string{
 
 // findPrograms gives the folder of a PostgreSQL of the given major version or,
 // for zero, of any that the relay supports. It downloads only if none is installed.
-func findPrograms(ctx context.Context, major int) (string, error) {
+func findPrograms(ctx context.Context, major int, as account) (string, error) {
 	for _, server := range installedServers() {
-		banner, err := exec.CommandContext(ctx, server, "--version").Output() //nolint:gosec // found on PATH or in offPath
+		// Asking as the account passes over a copy that only root can reach.
+		ask := exec.CommandContext(ctx, server, "--version") //nolint:gosec // found on PATH or in offPath
+		ask.Dir, ask.SysProcAttr = "/", &syscall.SysProcAttr{Credential: as.borrowed}
+		banner, err := ask.Output()
 		var found int
 		if _, unread := fmt.Sscanf(string(banner), "postgres (PostgreSQL) %d", &found); err != nil || unread != nil {
 			continue
@@ -40,12 +44,15 @@ func findPrograms(ctx context.Context, major int) (string, error) {
 			return filepath.Dir(server), nil
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
 	if major != 0 && !strings.HasPrefix(string(downloadVersion), strconv.Itoa(major)+".") {
 		return "", fmt.Errorf("the data was made by PostgreSQL %d, which is not installed: install it, or put its programs on PATH", major)
 	}
 	dir, err := download(ctx)
 	if err != nil {
-		return "", fmt.Errorf("none of version %d or later is installed (try `apt install postgresql` or `brew install postgresql@17`), and downloading one failed: %w", oldestMajor, err)
+		return "", fmt.Errorf("none of version %d or later is installed where an ordinary user can run it (try `apt install postgresql` or `brew install postgresql@17`), and downloading one failed: %w", oldestMajor, err)
 	}
 	return dir, nil
 }
