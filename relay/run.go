@@ -99,6 +99,10 @@ func Start(ctx context.Context, cfg config.Config, log *zap.Logger) (_ *Relay, e
 		return nil, err
 	}
 
+	if err := checkKeys(ctx, st, cfg.Hold); err != nil {
+		return nil, err
+	}
+
 	p, err := build(ctx, cfg, st, log)
 	if err != nil {
 		return nil, err
@@ -112,6 +116,16 @@ func Start(ctx context.Context, cfg config.Config, log *zap.Logger) (_ *Relay, e
 		log.Info("relay stopped")
 	}()
 	return r, nil
+}
+
+// checkKeys keeps a replica that cannot sign from spending deliveries' rungs.
+func checkKeys(ctx context.Context, st *store.Store, hold bool) error {
+	trial, err := st.TryKeys(ctx)
+	if err != nil || hold || trial.LockedWebhooks == 0 {
+		return err
+	}
+	return fmt.Errorf("the secrets of %d webhooks are %w: put that key back, or if it is lost, run serve --hold and rotate them",
+		trial.LockedWebhooks, seal.ErrUnknownKey)
 }
 
 func listen(ctx context.Context, setting, address string, cleanUp *[]func()) (net.Listener, error) {

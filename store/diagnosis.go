@@ -3,7 +3,10 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
+
+	"github.com/payezz/connect-relay/internal/ident"
 
 	"github.com/jackc/pgx/v5"
 
@@ -43,7 +46,7 @@ func (s *Store) SchemaVersions(ctx context.Context) (stored, wanted int64, err e
 }
 
 // KeyTrial says how many stored secrets were tried, and how many of them need a key that the ring lacks.
-type KeyTrial struct{ Tried, Locked int }
+type KeyTrial struct{ Tried, Locked, LockedWebhooks int }
 
 // TryKeys opens the secrets of every webhook, and Stripe bodies from evenly
 // spaced points of history. A key is used for a stretch of time, so that finds a missing one.
@@ -64,6 +67,9 @@ func (q Queries) TryKeys(ctx context.Context) (KeyTrial, error) {
 		_, err := q.ring.Open(sealed, owner)
 		if errors.Is(err, seal.ErrUnknownKey) {
 			trial.Locked++
+			if strings.HasPrefix(owner, ident.WebhookPrefix) {
+				trial.LockedWebhooks++
+			}
 			return nil
 		}
 		return while("open "+owner, err)

@@ -82,10 +82,18 @@ func Open(ctx context.Context, url string, ring *seal.Ring) (*Store, error) {
 	return &Store{Queries: Queries{db: pool, ring: ring}, pool: pool, hot: hot}, nil
 }
 
-// Close ends every connection.
+// Close ends every connection. It does not wait long for those that have gone silent.
 func (s *Store) Close() {
-	s.pool.Close()
-	s.hot.Close()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		s.pool.Close()
+		s.hot.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(2 * time.Second):
+	}
 }
 
 // Ping reports whether the database answers and takes writes.

@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
+
+	"github.com/payezz/connect-relay/internal/seal"
 
 	"github.com/jackc/pgx/v5"
 
@@ -28,6 +31,9 @@ func (q Queries) scanWebhookAnd(row pgx.CollectableRow, more ...any) (*tenants.W
 		return nil, err
 	}
 	private, err := q.ring.Open(sealed, w.ID)
+	if errors.Is(err, seal.ErrUnknownKey) {
+		return &w, nil // locked; an error here would fail every event that shares a batch with its tenant's
+	}
 	if err != nil {
 		return nil, while("open the secret of "+w.ID, err)
 	}
@@ -62,6 +68,9 @@ func (q Queries) Webhooks(ctx context.Context, view View, page Page) ([]Endpoint
 
 // SaveWebhook writes a webhook, and fills in Ref and CreatedAt if it is new.
 func (tx *Tx) SaveWebhook(ctx context.Context, w *tenants.Webhook) error {
+	if w.Locked() {
+		return seal.ErrUnknownKey
+	}
 	private, err := json.Marshal(w.Private) //nolint:gosec // sealed below
 	if err != nil {
 		return while("encode the webhook's secrets", err)

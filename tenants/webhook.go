@@ -37,6 +37,9 @@ type WebhookPrivate struct {
 	Headers   map[string]string `json:"headers,omitempty"`
 }
 
+// Locked reports whether Private could not be read, for want of its encryption key.
+func (w *Webhook) Locked() bool { return w.Private.Secret == "" }
+
 // Secrets lists the secrets that sign a request at the given time, newest first.
 func (w *Webhook) Secrets(now time.Time) []string {
 	if w.OverlapEndsAt != nil && now.Before(*w.OverlapEndsAt) && w.Private.OldSecret != "" {

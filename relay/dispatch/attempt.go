@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/payezz/connect-relay/internal/seal"
+
 	"go.uber.org/zap"
 
 	"github.com/payezz/connect-relay/internal/ident"
@@ -51,6 +53,9 @@ func (d *Dispatcher) send(t *task, now, deadline time.Time) (result egress.Resul
 	format, known := wire.Lookup(t.Webhook.Format)
 	if !known {
 		return unsent(fmt.Errorf("this release has no format %q", t.Webhook.Format)), false
+	}
+	if t.Webhook.Locked() {
+		return unsent(fmt.Errorf("the webhook's secret is %w", seal.ErrUnknownKey)), false
 	}
 	message := wire.Message{
 		Event: *t.Event, DeliveryID: ident.Delivery(t.Event.ID, t.Webhook.ID), TenantID: t.Tenant.ID, APIVersion: t.Webhook.APIVersion,

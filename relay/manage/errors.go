@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payezz/connect-relay/internal/seal"
+
 	"github.com/payezz/connect-relay/relay/ingest"
 	"github.com/payezz/connect-relay/store"
 )
@@ -37,6 +39,9 @@ func Explain(err error) *Error {
 	}
 	if store.Unavailable(err) || errors.Is(err, ingest.ErrBusy) {
 		return &Error{Status: http.StatusServiceUnavailable, Message: "the database is away or overloaded; try again", RetryAfter: time.Second}
+	}
+	if errors.Is(err, seal.ErrUnknownKey) {
+		return refuse(http.StatusConflict, "this is %v", seal.ErrUnknownKey)
 	}
 	return &Error{Status: http.StatusInternalServerError, Message: "the relay failed; its log has the cause"}
 }
