@@ -111,7 +111,7 @@ func (r *remote) showProgress() (stop func()) {
 			case <-done:
 				return
 			case <-time.After(progressEvery):
-				fmt.Fprintf(r.Err, "Still working (%s). The relay goes on if you stop waiting.\n", time.Since(began).Round(time.Second))
+				fmt.Fprintf(r.Err, "Still working (%s).\n", time.Since(began).Round(time.Second))
 			}
 		}
 	}()

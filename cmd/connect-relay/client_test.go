@@ -112,11 +112,15 @@ func TestMendingAnOutageFromTheCommandLine(t *testing.T) {
 		s.json("webhooks update "+id+" --new-url "+receiver.URL+"/new").Get("[events,retry_ladder,header_names]").Raw)
 	require.Equal(t, "[]", s.json("webhooks update "+id+" --header", "").Get("header_names").Raw)
 	require.Regexp(t, `(?m)^secret +whsec_`, s.ok("webhooks rotate-secret "+id+" --overlap 0"))
-	s.ok("webhooks test " + id)
+	require.Equal(t, "pending", s.json("webhooks test --no-wait "+id).Get("status").Str)
 	s.ok("webhooks resume " + id)
 	require.Equal(t, "/new", receiver.Wait(9)[8].Path)
-	s.Drained()
-	require.Equal(t, "Deleted "+id+".\n", s.ok("webhooks delete "+id))
+	require.Regexp(t, `(?m)^status +delivered$`, s.ok("webhooks test "+id))
+	receiver.Answer(http.StatusNotFound)
+	code, _, errs := execute(t, s.words("webhooks test "+id)...)
+	require.Equal(t, exitFailure, code)
+	require.Contains(t, errs, "the test failed: HTTP 404")
+	require.Equal(t, "Deleted "+id+".\n", s.ok("webhooks delete --force "+id))
 }
 
 func TestEventsFromTheCommandLine(t *testing.T) {
@@ -140,6 +144,7 @@ func TestEventsFromTheCommandLine(t *testing.T) {
 	require.Regexp(t, `(?m)^data.spent +5$`, s.ok("events show "+published))
 
 	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
 	var followed strings.Builder
 	out := io.MultiWriter(&followed, onWrite(interrupt))
 	require.Zero(t, run(ctx, s.words("events list --tenant acme --follow --json --cursor "+cursor), streams{Out: out, Err: io.Discard}))

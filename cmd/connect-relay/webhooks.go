@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/payezz/connect-relay/internal/client"
+	"github.com/payezz/connect-relay/internal/loop"
 	"github.com/payezz/connect-relay/relay/manage"
 )
 
@@ -19,7 +24,7 @@ type webhooksCommand struct {
 	Resume       webhooksResume `cmd:"" help:"Let its deliveries flow again."`
 	Delete       webhooksDelete `cmd:"" help:"Delete a webhook."`
 	RotateSecret webhooksRotate `cmd:"" help:"Replace its secret."`
-	Test         webhooksTest   `cmd:"" help:"Send it a notification.test event."`
+	Test         webhooksTest   `cmd:"" help:"Send it a notification.test event, and show how it went."`
 	Replay       webhooksReplay `cmd:"" help:"Send it the events of a period again."`
 }
 
@@ -131,9 +136,37 @@ func (c *webhooksRotate) Run(r *remote) error {
 	return r.show(post(manage.Rotation{OverlapSeconds: new(int(overlap.Seconds())), Secret: c.Secret}, "webhooks", c.ID, "rotate-secret"))
 }
 
-type webhooksTest struct{ webhookArg }
+type webhooksTest struct {
+	webhookArg
+	NoWait bool `help:"Do not wait to see how it went."`
+}
 
-func (c *webhooksTest) Run(r *remote) error { return r.show(post(nil, "webhooks", c.ID, "test")) }
+// testPatience is a little more than an attempt's usual timeout.
+const testPatience = 15 * time.Second
+
+func (c *webhooksTest) Run(r *remote) error {
+	answer, err := r.call(post(nil, "webhooks", c.ID, "test"))
+	if err != nil {
+		return err
+	}
+	id := gjson.GetBytes(answer.Body, "delivery_id").Str
+	if c.NoWait {
+		return (&deliveriesShow{id}).Run(r)
+	}
+	for deadline := time.Now().Add(testPatience); time.Now().Before(deadline); loop.Sleep(r.ctx, 100*time.Millisecond, nil) {
+		delivery, err := client.Do[manage.Delivery](r.ctx, r.api, get("deliveries", id))
+		if err != nil {
+			return err
+		}
+		if attempt := delivery.LastAttempt; attempt != nil {
+			if err := (&deliveriesShow{id}).Run(r); err != nil || attempt.Cause == "" {
+				return err
+			}
+			return fmt.Errorf("the test failed: %s", printable(attempt.Error))
+		}
+	}
+	return fmt.Errorf("%s has had no attempt yet; the webhook may be paused, or its ladder may start with a wait", printable(id))
+}
 
 // periodFlags are the flags of a bulk operation.
 type periodFlags struct {

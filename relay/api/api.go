@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -45,7 +46,14 @@ func Mount(e *echo.Echo, service *manage.Service, log *zap.Logger) {
 	f.lookupRoutes()
 	f.reconciliationRoutes()
 
-	e.GET("/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, f.huma.OpenAPI()) })
+	describe := sync.OnceValues(f.huma.OpenAPI().MarshalJSON)
+	e.GET("/openapi.json", func(c echo.Context) error {
+		description, err := describe()
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, description)
+	})
 }
 
 func config() huma.Config {

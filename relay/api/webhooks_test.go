@@ -190,8 +190,8 @@ func TestTestEventsReachOneWebhookAndAreLimitedAcrossReplicas(t *testing.T) {
 func TestAReplaySendsAPeriodAgainUnderTheSameIDs(t *testing.T) {
 	w := setup(t)
 	account, receiver, webhook := w.Shop("acme", body{"format": "bezhas"})
-	ago := func(hours time.Duration) sample.Options {
-		return sample.Options{Account: account, Livemode: true, Created: time.Now().Add(-hours * time.Hour)}
+	ago := func(hours int) sample.Options {
+		return sample.Options{Account: account, Livemode: true, Created: time.Now().Add(-time.Duration(hours) * time.Hour)}
 	}
 	w.Must(patch, "/v1/tenants/acme", body{"deliver_from": "6h"})
 	w.Send(sample.Payment(ago(7)), sample.Payment(ago(5)), sample.Payment(ago(3)), sample.Payment(ago(1)), sample.Event(event.PayoutPaid, ago(3)))

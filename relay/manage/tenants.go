@@ -41,7 +41,7 @@ func (s *Service) CreateTenant(ctx context.Context, c Caller, in NewTenant) (Ten
 	if !tenantIDPattern.MatchString(id) {
 		return Tenant{}, invalid("id", "must be 1 to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit")
 	}
-	return s.saveTenant(ctx, c, "tenant.create", in.TenantSettings.apply, func(tx *store.Tx) (*store.TenantRow, error) {
+	return s.saveTenant(ctx, c, change{action: "tenant.create", detail: in}, in.apply, func(tx *store.Tx) (*store.TenantRow, error) {
 		tenant, err := tx.ReserveTenant(ctx, id)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil, conflict("the tenant id %q is taken; an id is never used twice, even after deletion", id)
@@ -55,12 +55,12 @@ func (s *Service) CreateTenant(ctx context.Context, c Caller, in NewTenant) (Ten
 
 // UpdateTenant changes the settings that are given.
 func (s *Service) UpdateTenant(ctx context.Context, c Caller, id string, in TenantSettings) (Tenant, error) {
-	return s.editTenant(ctx, c, id, "tenant.update", in.apply)
+	return s.editTenant(ctx, c, id, change{action: "tenant.update", detail: in}, in.apply)
 }
 
 // LinkAccount gives a tenant a Stripe account, and releases the events that waited for it.
 func (s *Service) LinkAccount(ctx context.Context, c Caller, id, account string) (Tenant, error) {
-	return s.editTenant(ctx, c, id, "account.link", func(t *store.TenantRow, _ time.Time) error {
+	return s.editTenant(ctx, c, id, accountChange("account.link", account), func(t *store.TenantRow, _ time.Time) error {
 		var wrong problems
 		t.Accounts = readAccounts(&wrong, "account", append(t.Accounts, account))
 		return wrong.err()
@@ -69,7 +69,7 @@ func (s *Service) LinkAccount(ctx context.Context, c Caller, id, account string)
 
 // UnlinkAccount takes an account from its tenant. Its later events wait as unrouted.
 func (s *Service) UnlinkAccount(ctx context.Context, c Caller, id, account string) (Tenant, error) {
-	return s.editTenant(ctx, c, id, "account.unlink", func(t *store.TenantRow, _ time.Time) error {
+	return s.editTenant(ctx, c, id, accountChange("account.unlink", account), func(t *store.TenantRow, _ time.Time) error {
 		i := slices.Index(t.Accounts, storable(account))
 		if i < 0 {
 			return notFound("linked account", account)
@@ -79,20 +79,24 @@ func (s *Service) UnlinkAccount(ctx context.Context, c Caller, id, account strin
 	})
 }
 
+func accountChange(action, account string) change {
+	return change{action: action, detail: map[string]string{"account": storable(account)}}
+}
+
 type tenantEdit func(t *store.TenantRow, now time.Time) error
 
-func (s *Service) editTenant(ctx context.Context, c Caller, id, action string, edit tenantEdit) (Tenant, error) {
+func (s *Service) editTenant(ctx context.Context, c Caller, id string, ch change, edit tenantEdit) (Tenant, error) {
 	tenant, err := s.tenant(ctx, c, id)
 	if err != nil {
 		return Tenant{}, err
 	}
-	return s.saveTenant(ctx, c, action, edit, func(tx *store.Tx) (*store.TenantRow, error) {
+	return s.saveTenant(ctx, c, ch, edit, func(tx *store.Tx) (*store.TenantRow, error) {
 		return changeTenant(ctx, tx, tenant.Ref)
 	})
 }
 
 func (s *Service) saveTenant(
-	ctx context.Context, c Caller, action string, edit tenantEdit, lock func(*store.Tx) (*store.TenantRow, error),
+	ctx context.Context, c Caller, ch change, edit tenantEdit, lock func(*store.Tx) (*store.TenantRow, error),
 ) (shown Tenant, err error) {
 	err = s.store.Tx(ctx, func(tx *store.Tx) error {
 		tenant, err := lock(tx)
@@ -113,8 +117,8 @@ func (s *Service) saveTenant(
 		if len(taken) > 0 {
 			return conflict("the account %s belongs to the tenant %q; unlink it there first", taken[0].Account, taken[0].TenantID)
 		}
-		shown = showTenant(tenant)
-		return audit(ctx, tx.Queries, c, change{store.View{Tenant: tenant.Ref}, action, tenant.ID, shown})
+		shown, ch.about, ch.target = showTenant(tenant), store.View{Tenant: tenant.Ref}, tenant.ID
+		return audit(ctx, tx.Queries, c, ch)
 	})
 	if err != nil {
 		return Tenant{}, err
