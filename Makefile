@@ -6,7 +6,7 @@ SEEDS     ?= 3
 PARALLEL  ?= 2
 
 build_binary = go build -ldflags '-X main.version=$(VERSION) $(2)' -o $(1) ./cmd/connect-relay
-golangci = $(if $(filter $(GOLANGCI_VERSION) v$(GOLANGCI_VERSION),$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
+GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_VERSION) v$(GOLANGCI_VERSION),$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION))
 
 .PHONY: help demo test race lint build bench chaos dist clean
@@ -24,7 +24,7 @@ race: ## Run the concurrent packages' tests under the race detector
 	go test -race $(ARGS) ./relay ./relay/ingest ./relay/dispatch ./tenants/receiver
 
 lint: ## Run golangci-lint on all code and tests
-	$(golangci) run ./...
+	$(GOLANGCI_LINT) run ./...
 
 build: ## Build bin/connect-relay
 	$(call build_binary,bin/connect-relay)
