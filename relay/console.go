@@ -1,3 +1,5 @@
 package relay
 
-func (p *parts) addConsole() error { return nil }
+import "github.com/payezz/connect-relay/relay/console"
+
+func (p *parts) addConsole() error { return console.Mount(p.echo, p.manage, p.config, p.log) }

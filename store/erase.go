@@ -35,6 +35,7 @@ var eraseStages = []string{
 		UPDATE audit SET detail = '{}' WHERE seq = ANY (ARRAY(
 			SELECT seq FROM audit WHERE tenant = $1 AND detail <> '{}' AND action <> '` + AuditTenantDelete + `' LIMIT $2)) RETURNING 1
 	) SELECT min($3::text) FROM blanked`,
+	eraseFound("sessions", `tenant = $1`),
 }
 
 const webhooksOfTenant = `SELECT ref FROM webhooks WHERE tenant = $1`

@@ -56,5 +56,16 @@ func (f *face) tenantRoutes() {
 		return &noContent{}, m.RevokeKey(ctx, c, in.ID, in.KeyID)
 	})
 
+	withIDAndBody(f, route{
+		pattern: "POST /v1/tenants/{id}/portal-links", id: "createPortalLink", summary: "Make a link to a tenant's portal",
+		operator: true, status: http.StatusCreated,
+	}, m.CreatePortalLink)
+	handle(f, route{
+		pattern: "POST /v1/console-links", id: "createConsoleLink", summary: "Make a link that signs you in to the console",
+		operator: true, status: http.StatusCreated,
+	}, func(ctx context.Context, c manage.Caller, _ *struct{}) (*answer[manage.SignInLink], error) {
+		return reply(m.CreateConsoleLink(ctx, c))
+	})
+
 	withQuery(f, route{pattern: "GET /v1/audit", id: "listAudit", summary: "List who changed what", operator: true, scoped: true}, m.Audit)
 }

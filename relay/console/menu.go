@@ -1,0 +1,33 @@
+package console
+
+// menuItem is a link in the menu. Its section also names its icon.
+type menuItem struct{ Section, Label, Address string }
+
+// Menu lists the pages of whoever is signed in.
+func (v *visit) Menu() []menuItem {
+	item := func(section, label string) menuItem { return menuItem{section, label, v.To("/" + section)} }
+	menu := []menuItem{
+		{"overview", "Overview", v.To("")}, item("failures", "Failure queue"), item("deliveries", "Deliveries"), item("webhooks", "Webhooks"),
+	}
+	if !v.Operator() {
+		return append(menu, item("ledger", "Ledger"), item("catalog", "Event catalog"))
+	}
+	return append(menu, item("upstream", "Stripe events"), item("tenants", "Tenants"), item("reconciliations", "Reconciliations"),
+		item("catalog", "Event catalog"), item("audit", "Audit log"))
+}
+
+// icons are SVG paths, stroked on a grid of 20.
+var icons = map[string]string{
+	"overview":        "M3 17h14M5.5 14V9.5M10 14V4M14.5 14V7.5",
+	"failures":        "M10 3l7.5 13.5h-15zM10 8.5v3.5M10 14.2v.1",
+	"deliveries":      "M17 3L3 8.5l6 2.5 2.5 6zM17 3l-8 8",
+	"webhooks":        "M7 3v4M13 3v4M5 7h10v2.5a5 5 0 0 1-10 0zM10 14.5v3",
+	"upstream":        "M3 11.5V16h14v-4.5M3 11.5h4l1 2h4l1-2h4M10 3v6.5M7.5 7l2.5 2.5L12.5 7",
+	"tenants":         "M2.5 17h15M4 17V3.5h7.5V17M11.5 8.5H16V17M6.8 7h2M6.8 10h2M6.8 13h2",
+	"reconciliations": "M3.7 8.5a6.5 6.5 0 0 1 11.8-2M16 3v4h-4M16.3 11.5a6.5 6.5 0 0 1-11.8 2M4 17v-4h4",
+	"ledger":          "M4.5 3h11v14l-2.75-1.5L10 17l-2.75-1.5L4.5 17zM7.5 7h5M7.5 10.5h5",
+	"catalog":         "M10 5.5C8.5 4 6 3.7 3 4v11c3-.3 5.5 0 7 1.5 1.5-1.5 4-1.8 7-1.5V4c-3-.3-5.5 0-7 1.5v11",
+	"audit":           "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M10 6.5V10l2.5 2",
+	"done":            "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10.2l2.2 2.2L13 8",
+	"search":          "M9 3.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M13 13l4 4",
+}

@@ -1,0 +1,46 @@
+package console
+
+import "github.com/payezz/connect-relay/relay/manage"
+
+type overviewPage struct {
+	manage.Overview
+	Chart      *chart // for an operator
+	Webhooks   []manage.Health
+	Deliveries []manage.Delivery // for a tenant
+	// Fresh is set while the operator has no tenant, or the tenant no webhook.
+	Fresh bool
+}
+
+func showOverview(v *visit) (content, error) {
+	v.query.Del("tenant") // the chart is of all tenants
+	overview, err := v.manage.Overview(v.ctx, v.scoped())
+	if err != nil {
+		return content{}, err
+	}
+	page := &overviewPage{Overview: overview}
+	if v.Operator() {
+		err = page.forOperator(v)
+	} else {
+		err = page.forTenant(v)
+	}
+	return content{"Overview", "overview", page}, err
+}
+
+func (p *overviewPage) forOperator(v *visit) (err error) {
+	if p.Chart, err = readChart(v); err != nil {
+		return err
+	}
+	tenants, err := v.manage.Tenants(v.ctx, v.Caller, manage.Paging{Limit: 1})
+	p.Webhooks, p.Fresh = p.Troubled, len(tenants.Data) == 0
+	return err
+}
+
+func (p *overviewPage) forTenant(v *visit) error {
+	webhooks, err := v.webhooks(v.Caller, manage.Paging{Limit: glance})
+	if err != nil {
+		return err
+	}
+	latest, err := v.deliveries(v.Caller, manage.DeliveryQuery{Paging: manage.Paging{Limit: glance}})
+	p.Webhooks, p.Deliveries, p.Fresh = webhooks.Data, latest.Data, len(webhooks.Data) == 0
+	return err
+}

@@ -1,0 +1,98 @@
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/payezz/connect-relay/relay/wire"
+	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/tenants/event"
+)
+
+const assetsPath = home + "/assets/"
+
+//go:embed assets templates
+var files embed.FS
+
+// content is what a page has to show.
+type content struct {
+	Title   string
+	Section string // the item of the menu that it belongs to
+	Page    any    // whatever its template reads
+}
+
+var functions = template.FuncMap{
+	"asset": assetAddress, "button": newButton, "formats": wire.Names, "join": strings.Join, "wait": tenants.FormatWait,
+	"number": number[int], "number64": number[int64], "tally": tally, "count": count, "money": money, "gist": gist,
+	"sentence": sentence, "cause": causeName, "status": statusName, "advice": advice, "bare": bare,
+	"whole": indentUpTo(wholeJSON), "brief": indentUpTo(briefJSON),
+	"pairs":   func(pairs ...string) []option { return field{}.Of(pairs...).Options },
+	"shape":   func(icon string) string { return icons[icon] },
+	"text":    func(b []byte) string { return string(b) },
+	"account": func(id string) bool { return strings.HasPrefix(id, "acct_") },
+	"member":  func(eventType string) string { _, name, _ := strings.Cut(eventType, "."); return name },
+	"kind":    func(k event.EntryKind) string { return capital(strings.ReplaceAll(string(k), "_", " ")) },
+}
+
+// screen is what a template is given.
+type screen struct {
+	*visit
+	content
+}
+
+// Part gives the screen with a part of its page in the page's place, for a table that is drawn more than once.
+func (s screen) Part(page any) screen { s.Page = page; return s }
+
+// parseTemplates gives each page a template of its own, which shares the layout and the parts.
+func parseTemplates() (map[string]*template.Template, error) {
+	shared, err := template.New("").Funcs(functions).ParseFS(files, "templates/*.html")
+	if err != nil {
+		return nil, err
+	}
+	paths, err := fs.Glob(files, "templates/pages/*.html")
+	if err != nil {
+		return nil, err
+	}
+	pages := map[string]*template.Template{}
+	for _, file := range paths {
+		page, err := shared.Clone()
+		if err == nil {
+			pages[strings.TrimSuffix(path.Base(file), ".html")], err = page.ParseFS(files, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pages, nil
+}
+
+// render writes nothing unless the whole page could be made.
+func (v *visit) render(status int, name string, page content) error {
+	var html bytes.Buffer
+	if err := v.templates[name].ExecuteTemplate(&html, "layout.html", screen{v, page}); err != nil {
+		return fmt.Errorf("render the page: %w", err)
+	}
+	return v.echo.HTMLBlob(status, bytes.ToValidUTF8(html.Bytes(), []byte("\uFFFD")))
+}
+
+// assetAddress changes with the file, so browsers can keep each version for good.
+func assetAddress(name string) (string, error) {
+	data, err := files.ReadFile("assets/" + name)
+	return fmt.Sprintf("%s%s?v=%.6x", assetsPath, name, sha256.Sum256(data)), err
+}
+
+func serveAsset(c echo.Context) error {
+	// During a rolling upgrade the page may have come from a replica with another version.
+	if current, err := assetAddress(c.Param("name")); err == nil && current == c.Request().URL.RequestURI() {
+		c.Response().Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	return echo.StaticFileHandler("assets/"+path.Base(c.Param("name")), files)(c)
+}

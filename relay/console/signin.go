@@ -1,0 +1,55 @@
+package console
+
+import (
+	"net/url"
+	"path"
+	"strings"
+)
+
+func showSignIn(*visit) (content, error) { return content{Title: "Sign in"}, nil }
+
+func signIn(v *visit) (outcome, error) {
+	token, err := v.manage.SignIn(v.ctx, v.take("key"))
+	if err != nil {
+		return outcome{}, blame("key", err)
+	}
+	return outcome{to: landing(v.Query("next"))}, v.switchSession(token)
+}
+
+// landing lets sign-in lead on to a page of the console, and nowhere else.
+func landing(next string) string {
+	u, err := url.Parse(next)
+	if err != nil {
+		return home
+	}
+	clean := url.URL{Path: path.Clean(u.Path), RawQuery: u.Query().Encode()}
+	if !strings.HasPrefix(clean.Path+"/", home+"/") {
+		return home
+	}
+	return clean.RequestURI()
+}
+
+// showLink only offers a button, because mail scanners and chat previews fetch every link that they see.
+func showLink(v *visit) (content, error) {
+	session, err := v.manage.PeekLink(v.ctx, v.Query("token"))
+	return content{"Continue", "", session}, err
+}
+
+func followLink(v *visit) (outcome, error) {
+	token, err := v.manage.FollowLink(v.ctx, v.Query("token"))
+	if err != nil {
+		return outcome{}, err
+	}
+	return outcome{to: home}, v.switchSession(token)
+}
+
+func signOut(v *visit) (outcome, error) { return outcome{to: signInPath}, v.switchSession("") }
+
+// switchSession ends the browser's session, and gives it another or none.
+func (v *visit) switchSession(token string) error {
+	if err := v.manage.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, token, 0)
+	return nil
+}

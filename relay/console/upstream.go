@@ -1,0 +1,102 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/payezz/connect-relay/relay/manage"
+	"github.com/payezz/connect-relay/store"
+)
+
+const linked = "The account is linked. The events that waited for it are being routed."
+
+type upstreamPage struct {
+	Status     store.UpstreamStatus // empty for all
+	Upstream   []manage.UpstreamEvent
+	Waiting    []waiting       // the unrouted ones, grouped
+	Tenants    []manage.Tenant // to choose an owner from
+	NextCursor string
+}
+
+// waiting is the unrouted events that one account, or one object, would release.
+type waiting struct {
+	For      string
+	Upstream []manage.UpstreamEvent
+}
+
+func showUpstream(v *visit) (content, error) {
+	page := &upstreamPage{Status: store.UpstreamStatus(strings.ToLower(v.Query("status")))}
+	// What waits for a person is rare, and can be listed by mode. The rest is too much to sift for the quieter mode.
+	caller := v.Caller
+	if page.Status == store.Unrouted || page.Status == store.Untranslatable {
+		caller = v.scoped()
+	}
+	list, err := v.manage.UpstreamEvents(v.ctx, caller, manage.UpstreamQuery{Status: string(page.Status), Account: v.Query("account"), Paging: v.paging(pageSize)})
+	page.Upstream, page.NextCursor = list.Data, list.NextCursor
+	if err == nil && page.Status == store.Unrouted {
+		page.group()
+		page.Tenants, err = v.someTenants()
+	}
+	return content{"Stripe events", "upstream", page}, err
+}
+
+func (p *upstreamPage) group() {
+	for _, u := range p.Upstream {
+		i := slices.IndexFunc(p.Waiting, func(w waiting) bool { return w.For == u.WaitsFor })
+		if i < 0 {
+			i, p.Waiting = len(p.Waiting), append(p.Waiting, waiting{For: u.WaitsFor})
+		}
+		p.Waiting[i].Upstream = append(p.Waiting[i].Upstream, u)
+	}
+}
+
+var upstreamActions = actions{
+	"link-account": func(v *visit) (outcome, error) {
+		tenant := strings.TrimSpace(v.posted.Get("tenant_id"))
+		if tenant == "" {
+			return outcome{}, wrongField("tenant_id", "is required")
+		}
+		_, err := v.manage.LinkAccount(v.ctx, v.Caller, tenant, v.target())
+		return outcome{notice: notice{Text: linked, Link: v.To("/tenants/" + tenant), LinkText: "Open the tenant", Watch: true}}, blame("tenant_id", err)
+	},
+	"retry-upstream": func(v *visit) (outcome, error) {
+		u, err := v.manage.RetryUpstream(v.ctx, v.Caller, v.target(), manage.UpstreamRetry{TenantID: v.posted.Get("tenant_id")})
+		if v.posted.Has("tenant_id") {
+			err = blame("tenant_id", err)
+		}
+		return said("After the retry, the event is " + string(u.Status) + "."), err
+	},
+	"dismiss-upstream": func(v *visit) (outcome, error) {
+		_, err := v.manage.DismissUpstream(v.ctx, v.Caller, v.target())
+		return said("The event is dismissed. You can still retry it later."), err
+	},
+}
+
+type reconciliationsPage struct {
+	Runs       []manage.Reconciliation
+	NextCursor string
+	MissingKey string // the setting that this mode needs
+}
+
+// showReconciliations lists both modes, because an alert's link names neither.
+func showReconciliations(v *visit) (content, error) {
+	list, err := v.manage.Reconciliations(v.ctx, v.Caller, v.paging(pageSize))
+	v.filled, v.Switchable = url.Values{"since": {"3d"}}, true
+	v.Live = slices.ContainsFunc(list.Data, func(r manage.Reconciliation) bool { return r.FinishedAt == nil })
+	return content{"Reconciliations", "reconciliations", reconciliationsPage{list.Data, list.NextCursor, v.manage.MissingAPIKey(v.Showing())}}, err
+}
+
+func showReconciliation(v *visit) (content, error) {
+	run, err := v.manage.Reconciliation(v.ctx, v.Caller, v.id())
+	v.shown, v.Live = run.Mode, run.FinishedAt == nil
+	return content{"Reconciliation", "reconciliations", run}, err
+}
+
+func reconcile(v *visit) (outcome, error) {
+	run, err := v.manage.Reconcile(v.ctx, v.Caller, manage.NewReconciliation{
+		Scope: manage.Scope{TenantID: v.posted.Get("tenant_id"), Mode: string(v.Showing())},
+		Since: v.posted.Get("since"), RetryStopped: v.posted.Has("retry_stopped"),
+	})
+	return outcome{to: home + "/reconciliations/" + run.ID}, blameTenant(err)
+}

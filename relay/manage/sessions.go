@@ -1,0 +1,163 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// LinkPath is the console's page that takes a sign-in link's token.
+const LinkPath = "/console/enter"
+
+const (
+	linkLife    = 15 * time.Minute
+	sessionLife = 12 * time.Hour
+	// portalLife is shorter, because the tenant has no key to revoke if its link goes astray.
+	portalLife = 2 * time.Hour
+)
+
+var (
+	errSignedOut = refuse(http.StatusUnauthorized, "the session has ended; sign in again")
+	errSpentLink = refuse(http.StatusGone, "this link was used already, or has expired; ask for a new one")
+)
+
+// Session is who a browser is signed in as.
+type Session struct {
+	Caller
+	TenantName string    // its id, if it has no name
+	Now        time.Time // by the database's clock
+}
+
+// SignInLink signs one browser in.
+type SignInLink struct {
+	URL       string    `json:"url" doc:"Good once. Fetching it shows a button; only pressing that spends it."`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// CreatePortalLink makes a link to one tenant's portal, in one mode.
+func (s *Service) CreatePortalLink(ctx context.Context, c Caller, tenantID string, in ModeChoice) (SignInLink, error) {
+	tenant, err := s.tenant(ctx, c, tenantID)
+	if err != nil {
+		return SignInLink{}, err
+	}
+	mode, err := chosenMode(c, in)
+	if err != nil {
+		return SignInLink{}, err
+	}
+	return s.createLink(ctx, c, "portal_link.create", store.SessionRow{Actor: ident.Random("portal_"), Tenant: tenant.Ref, Mode: mode})
+}
+
+// CreateConsoleLink makes a link that signs in as the operator who asks.
+func (s *Service) CreateConsoleLink(ctx context.Context, c Caller) (SignInLink, error) {
+	if err := c.RequireOperator(); err != nil {
+		return SignInLink{}, err
+	}
+	return s.createLink(ctx, c, "console_link.create", store.SessionRow{Actor: c.ID})
+}
+
+func (s *Service) createLink(ctx context.Context, c Caller, action string, row store.SessionRow) (SignInLink, error) {
+	row.Link, row.KeyID = true, c.ID
+	token := rand.Text()
+	link := SignInLink{URL: s.config.PublicURL + LinkPath + "?token=" + token}
+	err := s.store.Tx(ctx, func(tx *store.Tx) (err error) {
+		if link.ExpiresAt, err = tx.CreateSession(ctx, hashKey(token), row, linkLife); err != nil {
+			return err
+		}
+		return audit(ctx, tx.Queries, c, change{store.View{Tenant: row.Tenant, Mode: row.Mode}, action, row.Actor, nil})
+	})
+	return link, err
+}
+
+// SignIn starts a session for the holder of a key, and gives its token.
+func (s *Service) SignIn(ctx context.Context, key string) (token string, err error) {
+	if strings.TrimSpace(key) == "" {
+		return "", invalid("key", "is required")
+	}
+	c, err := s.Authenticate(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	err = s.store.Tx(ctx, func(tx *store.Tx) (err error) {
+		token, err = startSession(ctx, tx, store.SessionRow{KeyID: c.ID, Actor: c.ID, Tenant: c.tenant, Mode: c.Mode})
+		return err
+	})
+	return token, err
+}
+
+// FollowLink spends a link on a session, and gives that session's token.
+func (s *Service) FollowLink(ctx context.Context, link string) (token string, err error) {
+	row, _, err := s.recallSession(ctx, link, true)
+	if err != nil {
+		return "", err
+	}
+	row.Link = false
+	err = s.store.Tx(ctx, func(tx *store.Tx) error {
+		if first, err := tx.DeleteSession(ctx, hashToken(link)); err != nil || !first {
+			return cmp.Or(err, error(errSpentLink))
+		}
+		token, err = startSession(ctx, tx, row)
+		return err
+	})
+	return token, err
+}
+
+func startSession(ctx context.Context, tx *store.Tx, row store.SessionRow) (token string, err error) {
+	token, life := rand.Text(), sessionLife
+	if row.Actor != row.KeyID {
+		life = portalLife
+	}
+	if _, err := tx.CreateSession(ctx, hashKey(token), row, life); err != nil {
+		return "", err
+	}
+	return token, audit(ctx, tx.Queries, Caller{ID: row.Actor}, change{store.View{Tenant: row.Tenant, Mode: row.Mode}, "session.start", row.Actor, nil})
+}
+
+// Session finds who is signed in with a token.
+func (s *Service) Session(ctx context.Context, token string) (Session, error) {
+	_, session, err := s.recallSession(ctx, token, false)
+	return session, err
+}
+
+// PeekLink says whom a link would sign in, without spending it.
+func (s *Service) PeekLink(ctx context.Context, link string) (Session, error) {
+	_, session, err := s.recallSession(ctx, link, true)
+	return session, err
+}
+
+// SignOut ends a session.
+func (s *Service) SignOut(ctx context.Context, token string) error {
+	_, err := s.store.DeleteSession(ctx, hashToken(token))
+	return err
+}
+
+// recallSession asks for the key each time, so that a session ends the moment its key does.
+func (s *Service) recallSession(ctx context.Context, token string, link bool) (store.SessionRow, Session, error) {
+	var c Caller
+	row, err := s.store.SessionByHash(ctx, hashToken(token), link)
+	if err == nil {
+		c, err = s.Recall(ctx, row.KeyID)
+	}
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, errBadKey) {
+		if err = errSignedOut; link {
+			err = errSpentLink
+		}
+	}
+	if err != nil {
+		return row, Session{}, err
+	}
+	if row.Tenant != 0 {
+		c = TenantCaller(row.Actor, row.TenantID, tenants.Scope{Tenant: row.Tenant, Mode: row.Mode})
+	}
+	return row, Session{c, cmp.Or(row.TenantName, row.TenantID), row.Now}, nil
+}
+
+// hashToken forgives the full stop or bracket that a link picks up in a message.
+func hashToken(token string) []byte { return hashKey(strings.Trim(token, " \t\r\n.,;)>")) }

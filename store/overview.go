@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/payezz/connect-relay/tenants"
+)
+
+// The rows of the webhook named w, each in the order of an index that holds no others.
+const (
+	pendingOfWebhook = `queue WHERE webhook = ANY (ARRAY[w.ref]) ORDER BY webhook, seq`
+	deadOfWebhook    = `deliveries WHERE setback = ANY ('{dead}') AND setback IS NOT NULL AND webhook = w.ref ORDER BY setback DESC, seq DESC`
+)
+
+// overdueSince is when the webhook named w should have had an attempt that is
+// still not begun. A minute's delay is ordinary, and so is any while it is paused.
+const overdueSince = `CASE WHEN w.enabled THEN (
+	SELECT min(due_at) FROM (VALUES (false), (true)) lane (bulk), LATERAL (
+		SELECT due_at FROM queue WHERE webhook = w.ref AND bulk = lane.bulk AND claim IS NULL ORDER BY due_at LIMIT 1) head
+	WHERE due_at < relay_now() - interval '1 minute') END`
+
+// webhooksIn selects each webhook that has rows in a table, reading one index entry for each.
+func webhooksIn(table, where string) string {
+	return `(WITH RECURSIVE hop (webhook) AS (
+		SELECT 0 UNION ALL
+		SELECT (SELECT webhook FROM ` + table + ` WHERE ` + where + ` AND webhook > hop.webhook ORDER BY webhook LIMIT 1)
+		FROM hop WHERE webhook IS NOT NULL) SELECT webhook FROM hop)`
+}
+
+var (
+	webhooksWithPending = webhooksIn("queue", "true")
+	webhooksWithDead    = webhooksIn("deliveries", "setback = 'dead'")
+)
+
+// among is the condition that the webhook named w is in the view ($1, $2) and not deleted.
+// A tenant has few webhooks, but an operator's view may hold very many, so
+// that is narrowed to the candidates that a query selects.
+func (v View) among(candidates string) string {
+	where := inView("w") + ` AND w.deleted_at IS NULL`
+	if v.Tenant != 0 {
+		return where
+	}
+	return where + ` AND w.ref = ANY (ARRAY(` + candidates + `))`
+}
+
+// Backlog is what the webhooks in a view are still owed.
+type Backlog struct {
+	Pending      int
+	Dead         int
+	PendingSince *time.Time
+	OverdueSince *time.Time
+	Troubled     []string // ids of webhooks, the worst first
+}
+
+// Backlog stops each count at countLimit, so its cost does not grow with the backlog.
+func (q Queries) Backlog(ctx context.Context, view View, countLimit, troubledLimit int) (Backlog, error) {
+	return first(walk(ctx, q.db, "read the backlog", pgx.RowToStructByPos[Backlog], `
+		WITH w AS MATERIALIZED (
+			SELECT w.ref, w.id, w.enabled, `+overdueSince+` AS overdue,
+				(SELECT seq FROM `+pendingOfWebhook+` LIMIT 1) AS oldest,
+				(SELECT seq FROM `+deadOfWebhook+` LIMIT 1) AS last_dead,
+				(SELECT failures FROM failing_webhooks WHERE webhook = w.ref) AS failures
+			FROM webhooks w
+			WHERE `+view.among(webhooksWithPending+` UNION ALL `+webhooksWithDead+` UNION ALL SELECT webhook FROM failing_webhooks`)+`
+		)
+		SELECT
+			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+pendingOfWebhook+` LIMIT $3) k WHERE oldest IS NOT NULL LIMIT $3) capped),
+			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+deadOfWebhook+` LIMIT $3) k WHERE last_dead IS NOT NULL LIMIT $3) capped),
+			(SELECT created_at FROM deliveries WHERE (seq, webhook) = (SELECT oldest, ref FROM w ORDER BY oldest LIMIT 1)),
+			(SELECT min(overdue) FROM w),
+			ARRAY(SELECT id FROM w
+				WHERE last_dead IS NOT NULL OR overdue IS NOT NULL OR oldest IS NOT NULL AND (failures IS NOT NULL OR NOT enabled)
+				ORDER BY failures DESC NULLS LAST, overdue, last_dead DESC NULLS LAST LIMIT $4)`,
+		view.Tenant, view.Mode, countLimit, troubledLimit))
+}
+
+// HealthRow is how a webhook is doing.
+type HealthRow struct {
+	ID           string
+	TenantID     string
+	TenantName   string
+	Mode         tenants.Mode
+	URL          string
+	Enabled      bool
+	FailingSince *time.Time // every attempt since then has failed
+	LastError    string
+	OverdueSince *time.Time
+	Pending      int
+	Dead         int
+}
+
+// Health reads those of the webhooks that are in view, in the order given. It stops each count at the limit.
+func (q Queries) Health(ctx context.Context, view View, ids []string, countLimit int) ([]HealthRow, error) {
+	return walk(ctx, q.db, "read the webhooks' health", pgx.RowToStructByPos[HealthRow], `
+		SELECT w.id, t.id, t.name, w.mode, w.url, w.enabled, f.since, coalesce(f.last_error, ''), `+overdueSince+`,
+			(SELECT count(*) FROM (SELECT FROM `+pendingOfWebhook+` LIMIT $4) capped),
+			(SELECT count(*) FROM (SELECT FROM `+deadOfWebhook+` LIMIT $4) capped)
+		FROM webhooks w JOIN tenants t ON t.ref = w.tenant LEFT JOIN failing_webhooks f ON f.webhook = w.ref
+		WHERE w.id = ANY ($3) AND `+inView("w")+` ORDER BY array_position($3, w.id)`, view.Tenant, view.Mode, ids, countLimit)
+}
+
+// CountUpstream looks at the latest upstream events that have a status other
+// than routed, up to the limit, and counts them all and those of one mode.
+func (q Queries) CountUpstream(ctx context.Context, status UpstreamStatus, mode tenants.Mode, limit int) (ofMode, all int, err error) {
+	counts, err := first(walk(ctx, q.db, "count upstream events", pgx.RowToStructByPos[struct{ OfMode, All int }], `
+		SELECT count(*) FILTER (WHERE mode = $2), count(*) FROM (
+			SELECT mode FROM upstream_events WHERE status = ANY (ARRAY[$1::text]) AND status <> 'routed'
+			ORDER BY status DESC, seq DESC LIMIT $3) latest`, status, mode, limit))
+	return counts.OfMode, counts.All, err
+}
+
+// Traffic is the attempts that ended in one period.
+type Traffic struct {
+	Start     time.Time
+	Delivered int
+	Failed    int
+}
+
+// Traffic gives the latest periods, the present one last. Their length is a multiple of five minutes.
+func (q Queries) Traffic(ctx context.Context, mode tenants.Mode, length time.Duration, periods int) ([]Traffic, error) {
+	return many(ctx, q.db, "read the traffic", pgx.RowToStructByPos[Traffic], `
+		SELECT start, coalesce(delivered, 0), coalesce(failed, 0)
+		FROM (SELECT to_timestamp((floor(extract(epoch FROM relay_now()) / $2::integer) - back) * $2)
+				FROM generate_series(0, $3::integer - 1) back) periods (start),
+			LATERAL (SELECT sum(delivered)::bigint AS delivered, sum(failed)::bigint AS failed FROM traffic
+				WHERE mode = $1 AND period >= start AND period < start + make_interval(secs => $2)) sums
+		ORDER BY start`, mode, int(length.Seconds()), periods)
+}
