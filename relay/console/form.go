@@ -67,6 +67,11 @@ func blameTenant(err error) error {
 // Refused is why the posted form was not accepted, or nil.
 func (v *visit) Refused() *manage.Error { return v.refused }
 
+// Marks reports whether the refusal is about a field that was sent, which then shows it.
+func (v *visit) Marks() bool {
+	return slices.ContainsFunc(v.refused.Fields, func(f manage.FieldError) bool { return v.posted.Has(f.Field) })
+}
+
 // form is one form on a page.
 type form struct {
 	Do, On  string
@@ -101,13 +106,22 @@ func (f form) Field(name, label string) field {
 	var problems []string
 	for _, p := range f.problem {
 		if p.Field == name {
-			problems = append(problems, sentence(p.Message))
+			problems = append(problems, sentence(readOn(label, p.Message)))
 		}
 	}
 	return field{
 		ID: f.Do + "-" + f.On + "-" + name, Name: name, Label: label,
 		Value: f.values.Get(name), values: f.values[name], Error: strings.Join(problems, " "),
 	}
+}
+
+// readOn puts a field's label before a message that begins with a verb, as most of manage's do.
+func readOn(label, message string) string {
+	verb, _, _ := strings.Cut(message, " ")
+	if slices.Contains([]string{"is", "must", "has", "holds", "needs", "names", "uses", "take"}, verb) {
+		return label + " " + message
+	}
+	return message
 }
 
 // Help adds a line under the control.

@@ -108,7 +108,7 @@ var tenantActions = actions{
 	},
 	"delete": func(v *visit) (outcome, error) {
 		if strings.TrimSpace(v.posted.Get("confirm")) != v.id() {
-			return outcome{}, wrongField("confirm", "must be the tenant's id")
+			return outcome{}, wrongField("confirm", "this is not the tenant's id")
 		}
 		_, err := v.manage.DeleteTenant(v.ctx, v.Caller, v.id(), v.posted.Has("erase"))
 		return outcome{v.To("/tenants"), notice{Text: "The tenant is deleted."}}, err

@@ -1,0 +1,165 @@
+package console_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payezz/connect-relay/internal/mailsink"
+	"github.com/payezz/connect-relay/internal/relaytest"
+	"github.com/payezz/connect-relay/relay/wire"
+)
+
+// browser is a tab of headless Chromium.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// newBrowser fails the test if a page logs a problem, as it does when it breaks the content security policy.
+// chromedp turns the sandbox off for root alone, under whom Chromium does not start with it.
+func newBrowser(t *testing.T) browser {
+	names := []string{"chromium", "chromium-browser", "google-chrome"}
+	found := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
+	if found < 0 {
+		t.Skipf("this test needs a browser on PATH, under one of the names %v", names)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithAllocatorOptions(
+		chromedp.ExecPath(names[found]), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+	))
+	messages, logged := chromedp.Console(ctx), make(chan []string)
+	go func() {
+		var all []string
+		for message, err := range messages {
+			if err == nil && message.Type != "debug" && !strings.Contains(message.Text, "status of 422") { // a form that was refused
+				all = append(all, message.Text)
+			}
+		}
+		logged <- all
+	}()
+	t.Cleanup(func() {
+		cancel()
+		require.Empty(t, <-logged)
+	})
+	return browser{t, ctx}
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, relaytest.Patience)
+	defer cancel()
+	require.NoError(b.t, chromedp.Do(ctx, steps...))
+}
+
+// press clicks the first button or link with a label, and waits for the page that follows.
+func (b browser) press(label string) {
+	b.t.Helper()
+	b.load(chromedp.Click(chromedp.Search(`(//main//*[self::a or self::button][normalize-space()="` + label + `"])[1]`)))
+}
+
+func (b browser) load(step chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, relaytest.Patience)
+	defer cancel()
+	_, err := chromedp.RunResponse(ctx, step)
+	require.NoError(b.t, err)
+}
+
+func (b browser) text(selector string) string {
+	b.t.Helper()
+	quoted, err := json.Marshal(selector)
+	require.NoError(b.t, err)
+	shown, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector(`+string(quoted)+`)?.innerText ?? ""`))
+	require.NoError(b.t, err)
+	return shown
+}
+
+func TestFromAnAlertEmailToADeliveredRetry(t *testing.T) {
+	w := setup(t)
+	b := newBrowser(t)
+	account, receiver, _ := w.Shop("acme", oneTry)
+	receiver.Answer(http.StatusBadGateway)
+	pay(w, account)
+
+	ctx, cancel := context.WithTimeout(t.Context(), relaytest.Patience)
+	defer cancel()
+	email, err := w.Mail.Wait(ctx, func(m mailsink.Message) bool { return m.To == relaytest.OperatorEmail })
+	require.NoError(t, err)
+	link := regexp.MustCompile(`http://\S+/console/failures\S+`).FindString(email.Text)
+	require.NotEmpty(t, link, email.Text)
+
+	b.do(chromedp.Navigate(link))
+	b.load(chromedp.SendKeys(chromedp.CSS("[name=key]"), relaytest.OperatorKey+"\r"))
+	require.Equal(t, "Failure queue", b.text("h1"))
+	require.Contains(t, b.text(".causes"), "502 Bad Gateway")
+
+	// The receiver holds its answer, so the page can only learn of the success by itself.
+	answer := make(chan struct{})
+	receiver.Handle(func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-answer:
+		case <-r.Context().Done():
+		}
+	})
+	b.press("Retry all")
+	require.Contains(t, b.text("[role=status]"), "1 delivery is on the way again")
+	require.Equal(t, "Pending", b.text("#latest .badge"))
+	close(answer)
+	relaytest.Until(t, "the page shows the delivery", func() bool { return b.text("#latest .badge") == "Delivered" })
+	requests := receiver.Wait(2)
+	require.Equal(t, requests[0].Body, requests[1].Body)
+
+	b.press("payment_intent.succeeded")
+	require.Regexp(t, `(?s)502 Bad Gateway.*200 OK`, b.text(".attempts"))
+}
+
+func TestFromAPortalLinkToATestedWebhookWithoutScripts(t *testing.T) {
+	w := setup(t)
+	b := newBrowser(t)
+	w.AddTenant("acme", body{"name": "Acme Hosting"})
+	receiver := relaytest.NewReceiver(t)
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	require.NoError(t, err)
+
+	b.do(chromedp.Navigate(portalLink(w, "acme", "test")))
+	require.Equal(t, "Acme Hosting", b.text("h1"))
+	b.press("Continue")
+	require.Equal(t, "Test Mode", b.text(".top .marker"))
+
+	b.press("Add a webhook")
+	b.do(chromedp.Click(chromedp.CSS(`[value="checkout.*"]`)), chromedp.SendKeys(chromedp.CSS("[name=url]"), "my shop"))
+	b.press("Add the webhook")
+	require.Contains(t, b.text(".error"), "URL holds a space")
+	b.do(chromedp.Clear(chromedp.CSS("[name=url]")), chromedp.SendKeys(chromedp.CSS("[name=url]"), receiver.URL+"/hooks"))
+	b.press("Add the webhook")
+	secret := b.text("#reveal")
+	require.Contains(t, b.text(".facts"), "checkout.*")
+
+	b.press("Send a test event")
+	require.NotContains(t, b.text("body"), secret)
+	got := receiver.Wait(1)[0]
+	require.Equal(t, "notification.test", got.Get("type").Str)
+	format, _ := wire.Lookup(wire.Default)
+	require.NoError(t, format.Verify(got.Header, got.Body, []string{secret}, time.Now()))
+	w.Drained()
+	b.press("See its attempts")
+	require.Contains(t, b.text(".attempts"), "200 OK")
+
+	b.press(receiver.URL + "/hooks")
+	b.do(chromedp.Click(chromedp.CSS("button.danger[popovertarget]")))
+	b.load(chromedp.Click(chromedp.CSS(".ask .danger")))
+	require.Contains(t, b.text("main"), "No webhooks in test mode yet")
+}
