@@ -108,14 +108,14 @@ func (f DeliveryFilter) newestKeys() string {
 	// add to it. A few rows from each give a floor, below which none need be read.
 	const bound = `< $6::bigint + (w.ref < $7::integer)::integer`
 	return `WITH lanes AS (
-			SELECT w.ref FROM webhooks w, LATERAL ` + f.lane(bound, "DESC", "1") + ` head
+			SELECT w.ref, head.seq AS head FROM webhooks w, LATERAL ` + f.lane(bound, "DESC", "1") + ` head
 			WHERE ` + filteredWebhooks + ` ORDER BY head.seq DESC, w.ref DESC LIMIT $8
 		), floor AS (
-			SELECT k.seq FROM lanes w, LATERAL ` + f.lane(bound, "DESC", "2 + $8 / (SELECT count(*) FROM lanes)") + ` k
+			SELECT k.seq FROM lanes w, LATERAL ` + f.lane(`<= w.head`, "DESC", "2 + $8 / (SELECT count(*) FROM lanes)") + ` k
 			ORDER BY k.seq DESC OFFSET $8 LIMIT 1
 		)
 		SELECT k.seq, w.ref AS webhook
-		FROM lanes w, LATERAL ` + f.lane(bound+` AND seq >= coalesce((SELECT seq FROM floor), 0)`, "DESC", "$8") + ` k
+		FROM lanes w, LATERAL ` + f.lane(`<= w.head AND seq >= coalesce((SELECT seq FROM floor), 0)`, "DESC", "$8") + ` k
 		ORDER BY k.seq DESC, w.ref DESC LIMIT $8`
 }
 

@@ -64,10 +64,10 @@ func (s *Service) upstream(ctx context.Context, c Caller, id string) (store.Upst
 	return row, orNotFound(err, "upstream event", id)
 }
 
-// A client secret is a field of its own, and is also repeated inside redirect URLs.
+// A client secret is a field of its own, and is also repeated inside redirect URLs, perhaps percent-encoded.
 var (
 	secretField = regexp.MustCompile(`([{,]\s*"\w*client_secret"\s*:\s*)"(?:[^"\\]|\\.)*"`)
-	secretInURL = regexp.MustCompile(`\b((?:pi|seti|src|cs)_\w+?_secret_)\w+`)
+	secretInURL = regexp.MustCompile(`((?:pi|seti|src|cs)_\w+?_secret_)\w+`)
 )
 
 // UpstreamEvent reads an upstream event with its body.
