@@ -31,7 +31,7 @@ func TestAShortRunMeasuresAndLosesNothing(t *testing.T) {
 	chart := filepath.Join(t.TempDir(), "chart.svg")
 	var table bytes.Buffer
 	err := run(t.Context(), options{
-		Scenarios: []string{"api", "bulk-retry", "drain"}, Rounds: 1, Duration: 100 * time.Millisecond, Scale: 0.002,
+		Scenarios: []string{"api", "console", "bulk-retry", "drain"}, Rounds: 1, Duration: 100 * time.Millisecond, Scale: 0.002,
 		Connections: []int{8}, Chart: chart,
 	}, &table, t.Output())
 	require.NoError(t, err)

@@ -11,9 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// timed repeats work for the length of a round, and gives a quantile of its time in milliseconds.
-func (b *bench) timed(ctx context.Context, share float64, work func() error) (float64, error) {
-	const enough = 300
+// timed repeats work enough times or for the length of a round, and gives a quantile of its time in milliseconds.
+func (b *bench) timed(ctx context.Context, share float64, enough int, work func() error) (float64, error) {
 	var times []time.Duration
 	for end := time.Now().Add(b.Duration); len(times) < enough && time.Now().Before(end) && ctx.Err() == nil; {
 		start := time.Now()
@@ -25,14 +24,20 @@ func (b *bench) timed(ctx context.Context, share float64, work func() error) (fl
 	return milliseconds(quantile(times, share)), ctx.Err()
 }
 
+// largestTenant gives the API with a new key of the first tenant.
+func (r *rig) largestTenant(ctx context.Context) (api, error) {
+	key, err := r.operator.call(ctx, http.MethodPost, "/v1/tenants/"+r.tenants[0].id+"/keys", `{"mode":"live"}`)
+	return api{r.operator.base, gjson.GetBytes(key, "key").Str}, err
+}
+
 // landmarks are ids from the middle of the largest tenant's history.
 type landmarks struct{ event, stripeEvent, entry, payment, reference string }
 
 func (r *rig) landmarks(ctx context.Context) (l landmarks, err error) {
 	err = r.db.QueryRow(ctx, `
 		SELECT e.id, e.stripe_event_id, l.id, l.object_id, convert_from(l.reference_id, 'UTF8')
-		FROM ledger l JOIN events e USING (seq)
-		WHERE l.tenant = (SELECT ref FROM tenants WHERE id = $1) AND l.mode = 'live' AND l.seq > (SELECT max(seq) / 2 FROM events)
+		FROM ledger l JOIN events e USING (seq) JOIN upstream_events u USING (seq)
+		WHERE l.tenant = (SELECT ref FROM tenants WHERE id = $1) AND l.mode = 'live' AND l.seq > (SELECT max(seq) / 2 FROM events) AND u.body <> ''
 		ORDER BY l.seq LIMIT 1`, r.tenants[0].id).Scan(&l.event, &l.stripeEvent, &l.entry, &l.payment, &l.reference)
 	if err != nil {
 		return l, fmt.Errorf("pick an event: %w", err)
@@ -42,17 +47,16 @@ func (r *rig) landmarks(ctx context.Context) (l landmarks, err error) {
 
 // reads times what the tenant with half of all deliveries can ask.
 func (b *bench) reads(ctx context.Context, r *rig) error {
-	key, err := r.operator.call(ctx, http.MethodPost, "/v1/tenants/"+r.tenants[0].id+"/keys", `{"mode":"live"}`)
+	tenant, err := r.largestTenant(ctx)
 	if err != nil {
 		return err
 	}
-	tenant := api{r.operator.base, gjson.GetBytes(key, "key").Str}
 	at, err := r.landmarks(ctx)
 	if err != nil {
 		return err
 	}
 	p99 := func(path string) (float64, error) {
-		return b.timed(ctx, 0.99, func() error {
+		return b.timed(ctx, 0.99, 300, func() error {
 			_, err := tenant.get(ctx, path)
 			return err
 		})
@@ -93,7 +97,7 @@ func (b *bench) reads(ctx context.Context, r *rig) error {
 		b.report.add("p99 `"+call[0]+call[1]+"`", took, " ms", under(20))
 	}
 
-	took, err := b.timed(ctx, 0.5, func() error {
+	took, err := b.timed(ctx, 0.5, 20, func() error {
 		list := exec.CommandContext(ctx, b.Relay, "deliveries", "list", "--status", "dead") //nolint:gosec // the binary under test
 		list.Env = []string{"RELAY_URL=" + tenant.base, "RELAY_KEY=" + tenant.key}
 		if output, err := list.CombinedOutput(); err != nil {

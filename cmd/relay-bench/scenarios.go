@@ -42,6 +42,7 @@ func (o options) scenarios() []scenario {
 		{"snapshot", "another connection holds a snapshot, which stops vacuum", &setting{}, (*bench).snapshot, true},
 		{"drain", "a million due retries", &setting{stock: []stock{{count: 1_000_000, state: due, arrives: true}}}, (*bench).drainBacklog, true},
 		{"api", "lists, look-ups and the command line, with a million deliveries", million, (*bench).reads, false},
+		{"console", "the pages of the console and the portal, with a million deliveries", million, (*bench).console, false},
 		{"bulk-retry", "retrying 100,000 dead deliveries beside ingest", million, (*bench).bulkRetry, false},
 		{"stored", "5 million finished and 1 million future deliveries, with scrapes and the purge", history, (*bench).stored, true},
 	}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/payezz/connect-relay/internal/relayproc"
+	"github.com/payezz/connect-relay/internal/seal"
+	"github.com/payezz/connect-relay/store"
+)
+
+// copies describes the rows of a stock, as g. Ids sort before those of today's events, as Stripe's and the relay's do.
+const copies = `(SELECT seq, at, tenant, webhook, account, object, 'evt_' || object AS stripe_id,
+		convert_to('order_' || hashint8(seq), 'UTF8') AS reference,
+		'01' || upper(lpad(to_hex(seq), 8, '0') || lpad(to_hex(hashint8extended(seq, 0)), 16, '0')) AS ulid
+	FROM (SELECT @first::bigint + n AS seq, n, 1 + n % cardinality(@tenants::integer[]) AS turn FROM (SELECT generate_series(0, @count::integer - 1) AS n) n) numbered,
+	LATERAL (SELECT (@tenants::integer[])[turn] AS tenant, (@webhooks::integer[])[turn] AS webhook, (@accounts::text[])[turn] AS account,
+		@since::timestamptz + n * @gap::interval AS at) owner,
+	LATERAL (SELECT '3' || lpad(to_hex(seq >> 4), 5, '0') || right(account, 10)
+		|| lpad(to_hex((@serial::bigint + n) * @scatter::bigint & 4294967295), 8, '0') AS object) named) g`
+
+// changes says, by column, how a copy differs from the real row p.
+func changes(table string, s state) map[string]string {
+	columns := map[string]string{
+		"seq": "g.seq", "created_at": "g.at", "received_at": "g.at", "attempted_at": "g.at",
+		"tenant": "g.tenant", "webhook": "g.webhook", "account": "g.account",
+		"event_id": "'evt_' || g.ulid", "stripe_event_id": "g.stripe_id", "object_id": "'pi_' || g.object",
+		"charge_id": "'ch_' || g.object", "reference_id": "g.reference", "reference_key": "g.reference",
+	}
+	switch table {
+	case "upstream_events":
+		// Only Go can seal a body, and they would be gigabytes: see fillBodies.
+		columns["id"], columns["body"] = "g.stripe_id", "''"
+	case "events":
+		columns["id"] = "'evt_' || g.ulid"
+		columns["data"] = "overlay(p.data PLACING convert_to(g.stripe_id, 'UTF8') FROM position(convert_to(p.stripe_event_id, 'UTF8') IN p.data))"
+	case "ledger":
+		columns["id"] = "'cle_' || g.ulid"
+	case "objects":
+		columns["id"] = "'pi_' || g.object"
+	case "deliveries":
+		if s >= dead {
+			maps.Copy(columns, map[string]string{"status": "'pending'", "status_code": "500", "cause": "'http_500'", "error": "'HTTP 500'"})
+		}
+		if s == dead {
+			columns["status"] = "'dead'"
+		}
+	}
+	return columns
+}
+
+var stockedTables = []string{"events", "objects", "upstream_events", "ledger", "deliveries"}
+
+// fillTable builds the table's indexes after its rows, which is several times quicker.
+func (r *rig) fillTable(ctx context.Context, table string, batches []batch) error {
+	var columns, drops, builds []string
+	err := r.db.QueryRow(ctx, `
+		SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''),
+			array_agg(coalesce('ALTER TABLE ' || $1 || ' DROP CONSTRAINT ' || conname, 'DROP INDEX ' || indexrelid::regclass)),
+			array_agg(coalesce('ALTER TABLE ' || $1 || ' ADD CONSTRAINT ' || conname || ' ' || pg_get_constraintdef(c.oid), pg_get_indexdef(indexrelid)))
+		FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid WHERE indrelid = $1::text::regclass`, table).Scan(&columns, &drops, &builds)
+	if err != nil {
+		return fmt.Errorf("describe %s: %w", table, err)
+	}
+	err = pgx.BeginFunc(ctx, r.db, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, fmt.Sprintf(`SET LOCAL maintenance_work_mem = '512MB';
+			CREATE TEMPORARY TABLE p ON COMMIT DROP AS TABLE %s LIMIT 1; ANALYZE p; TRUNCATE %[1]s; %s`, table, strings.Join(drops, ";")))
+		if err != nil {
+			return err
+		}
+		for _, batch := range batches {
+			changed, values := changes(table, batch.state), make([]string, len(columns))
+			for i, column := range columns {
+				if values[i] = changed[column]; values[i] == "" {
+					values[i] = "p." + column
+				}
+			}
+			insert := fmt.Sprintf(`INSERT INTO %s (%s) SELECT %s FROM p, %s`, table, strings.Join(columns, ","), strings.Join(values, ","), copies)
+			if _, err := tx.Exec(ctx, insert, batch.args); err != nil {
+				return err
+			}
+		}
+		_, err = tx.Exec(ctx, strings.Join(builds, ";"))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("fill %s: %w", table, err)
+	}
+	return r.exec(ctx, "VACUUM ANALYZE "+table)
+}
+
+func (r *rig) fillQueue(ctx context.Context, batches []batch) error {
+	for _, batch := range batches {
+		dueAt, pending := map[state]string{due: "g.at", future: "now() + interval '6 hours' + (now() - g.at) / 10"}[batch.state]
+		if !pending {
+			continue
+		}
+		if _, err := r.db.Exec(ctx, `INSERT INTO queue (seq, webhook, rung, due_at) SELECT g.seq, g.webhook, 1, `+dueAt+` FROM `+copies, batch.args); err != nil {
+			return fmt.Errorf("fill queue: %w", err)
+		}
+	}
+	return r.exec(ctx, "VACUUM ANALYZE queue")
+}
+
+// fillBodies gives a real Stripe body to the evenly spaced events that the relay tries its keys on when it starts.
+func (r *rig) fillBodies(ctx context.Context, total int) error {
+	key, _ := base64.StdEncoding.DecodeString(relayproc.EncryptionKey) // a constant
+	ring, err := seal.NewRing([][]byte{key})
+	if err != nil {
+		return err
+	}
+	sealer, err := store.Open(ctx, r.postgres.URL(), ring)
+	if err != nil {
+		return err
+	}
+	defer sealer.Close()
+
+	rows, _ := r.db.Query(ctx, `SELECT id FROM upstream_events WHERE seq IN (SELECT 1 + ($1::bigint - 1) * step / 200 FROM generate_series(0, 200) step)`, total)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return fmt.Errorf("pick events to give a body: %w", err)
+	}
+	body, _ := r.payment.events[0].fill(nil, r.payment.cast(nil, &r.tenants[0], time.Now()), 0)
+	updates := new(pgx.Batch)
+	for _, id := range ids {
+		updates.Queue(`UPDATE upstream_events SET body = $2 WHERE id = $1`, id, sealer.SealBody(id, body))
+	}
+	return r.db.SendBatch(ctx, updates).Close()
+}
