@@ -137,7 +137,7 @@ func TestFromAPortalLinkToATestedWebhookWithoutScripts(t *testing.T) {
 	b.do(chromedp.Navigate(portalLink(w, "acme", "test")))
 	require.Equal(t, "Acme Hosting", b.text("h1"))
 	b.press("Continue")
-	require.Equal(t, "Test Mode", b.text(".top .marker"))
+	require.Equal(t, "Test mode", b.text(".top .marker"))
 
 	b.press("Add a webhook")
 	b.do(chromedp.Click(chromedp.CSS(`[value="checkout.*"]`)), chromedp.SendKeys(chromedp.CSS("[name=url]"), "my shop"))

@@ -32,7 +32,7 @@ type content struct {
 var functions = template.FuncMap{
 	"asset": assetAddress, "button": newButton, "formats": wire.Names, "join": strings.Join, "wait": tenants.FormatWait,
 	"number": number[int], "number64": number[int64], "tally": tally, "count": count, "money": money, "gist": gist,
-	"sentence": sentence, "cause": causeName, "status": statusName, "advice": advice, "bare": bare,
+	"sentence": sentence, "capital": capital, "cause": causeName, "status": statusName, "advice": advice, "bare": bare,
 	"whole": indentUpTo(wholeJSON), "brief": indentUpTo(briefJSON),
 	"pairs":   func(pairs ...string) []option { return field{}.Of(pairs...).Options },
 	"shape":   func(icon string) string { return icons[icon] },

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,11 @@ func createTenant(v *visit) (outcome, error) {
 	in := manage.NewTenant{ID: v.posted.Get("id"), TenantSettings: v.tenantSettings()}
 	in.Accounts = manage.Given(items(v.posted.Get("accounts")))
 	t, err := v.manage.CreateTenant(v.ctx, v.Caller, in)
-	return outcome{v.To("/tenants/" + t.ID), notice{Text: "The tenant is ready. Send it a portal link, or add its webhook yourself."}}, err
+	// Only the id and the accounts can be taken, and the refusal quotes the one that is.
+	if slices.ContainsFunc(in.Accounts.Value, func(a string) bool { return strings.Contains(manage.Explain(err).Message, a) }) {
+		err = blame("accounts", err)
+	}
+	return outcome{v.To("/tenants/" + t.ID), notice{Text: "The tenant is ready. Send it a portal link, or add its webhook yourself."}}, blame("id", err)
 }
 
 type tenantPage struct {
