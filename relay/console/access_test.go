@@ -19,7 +19,7 @@ const hostile = `"'><img src=x data-planted=1></textarea></title></pre><script d
 
 // victim is a tenant with one of everything in live mode, and hostile text wherever text can be.
 type victim struct {
-	key, keyID, webhook, delivery, event, stripeEvent, payment string
+	key, keyID, url, webhook, delivery, event, stripeEvent, payment string
 }
 
 func newVictim(t *testing.T, w *world) (v victim) {
@@ -27,7 +27,8 @@ func newVictim(t *testing.T, w *world) (v victim) {
 	receiver.Handle(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, hostile+"\x00\xff victim's answer", http.StatusInternalServerError)
 	})
-	v.webhook = w.AddWebhook("victim", receiver.URL+`/victim?q="><img/data-planted=3>`, oneTry).ID
+	v.url = receiver.URL
+	v.webhook = w.AddWebhook("victim", v.url+`/victim?q="><img/data-planted=3>`, oneTry).ID
 	key := w.Must(post, "/v1/tenants/victim/keys", nil)
 	v.key, v.keyID, v.payment = key.Get("key").Str, key.Get("id").Str, sample.NewID("pi_")
 	w.Send(sample.Payment(sample.Options{
@@ -55,14 +56,14 @@ func (v victim) addresses(r console.Route) []string {
 	return all
 }
 
-// attack posts each of a route's forms, aimed at each of the victim's things.
-func (v victim) attack(p *person, r console.Route, check func(page)) {
+// tryForms posts each of a route's forms, aimed at each of the victim's things.
+func (v victim) tryForms(p *person, r console.Route, check func(page)) {
 	for _, address := range v.addresses(r)[:2] {
 		for _, action := range r.Actions {
 			for _, target := range []string{"", v.delivery, v.webhook, v.webhook + "/http_500", v.stripeEvent, v.keyID, "acct_victim"} {
 				check(p.post(address, form{
 					"do": action, "on": target, "id": "planted", "tenant_id": "victim", "mode": "live", "confirm": "victim",
-					"url": "http://127.0.0.1/planted", "enabled": "false", "since": "1h", "overlap_seconds": "0",
+					"url": v.url + "/planted", "since": "1h", "overlap_seconds": "0",
 				}))
 			}
 		}
@@ -88,7 +89,7 @@ func TestEveryPageAsksAStrangerToSignIn(t *testing.T) {
 		}
 		check := func(got page) { require.Equal(t, "/console/sign-in", got.path(), r.Path) }
 		check(p.get(v.addresses(r)[0]))
-		v.attack(p, r, check)
+		v.tryForms(p, r, check)
 	}
 	require.Equal(t, before, state(w))
 }
@@ -115,13 +116,13 @@ func TestNoPageOrFormReachesAnotherTenantOrMode(t *testing.T) {
 			for _, address := range v.addresses(r) {
 				check(p.get(address))
 			}
-			v.attack(p, r, check)
+			v.tryForms(p, r, check)
 		}
 		if r.ForOperators && !strings.Contains(r.Path, ":id") {
 			require.Equal(t, http.StatusForbidden, owner.get(r.Path).StatusCode, r.Path)
 		}
 		if r.ForOperators {
-			v.attack(owner, r, func(page) {})
+			v.tryForms(owner, r, func(page) {})
 		}
 	}
 	require.Equal(t, before, state(w))
