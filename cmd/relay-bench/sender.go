@@ -58,9 +58,12 @@ func (s *system) send(ctx context.Context, f *flow, t traffic) error {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, t.duration)
-	defer cancel()
-	next := func() (time.Duration, bool) { return time.Since(epoch), ctx.Err() == nil }
+	// The time starts with the first event, so that even the shortest run sends one.
+	end := sync.OnceValue(func() time.Duration { return time.Since(epoch) + t.duration })
+	next := func() (time.Duration, bool) {
+		now := time.Since(epoch)
+		return now, now < end() && ctx.Err() == nil
+	}
 	if t.rate > 0 {
 		releases := pace(ctx, t)
 		next = func() (time.Duration, bool) {
@@ -84,7 +87,7 @@ func (s *system) send(ctx context.Context, f *flow, t traffic) error {
 // pace releases events at the traffic's rate. It never waits for a connection,
 // and an event's latency counts from its release, so a stall hides nothing.
 func pace(ctx context.Context, t traffic) <-chan time.Duration {
-	total := int(t.duration.Seconds() * float64(t.rate))
+	total := max(1, int(t.duration.Seconds()*float64(t.rate)))
 	releases := make(chan time.Duration, total)
 	go func() {
 		defer close(releases)

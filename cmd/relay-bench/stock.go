@@ -38,7 +38,7 @@ type batch struct {
 
 // fill replaces the database's events with stocks. The relay is down meanwhile.
 func (b *bench) fill(ctx context.Context, r *rig, stocks []stock) error {
-	if _, err := b.measure(ctx, r.system, "one real payment", traffic{tenants: span{0, 1}, connections: 1, rate: 10, duration: 100 * time.Millisecond}); err != nil {
+	if err := b.warmUp(ctx, r.system, traffic{tenants: span{0, 1}, rate: 1}); err != nil {
 		return err
 	}
 	for _, server := range r.servers {
