@@ -19,7 +19,7 @@ type FailedWebhook struct {
 func (q Queries) FailedWebhooks(ctx context.Context, view View, id string, page Page) ([]FailedWebhook, error) {
 	return walk(ctx, q.db, "list the webhooks with failures", pgx.RowToStructByPos[FailedWebhook], `
 		SELECT head.seq, w.ref, w.id FROM webhooks w, LATERAL (SELECT seq FROM `+deadOfWebhook+` LIMIT 1) head
-		WHERE `+view.among(webhooksWithDead)+` AND ($3::text = '' OR w.id = $3) AND (head.seq, w.ref) < ($4::bigint, $5::integer)
+		WHERE `+standingInView+` AND ($3::text = '' OR w.id = $3) AND (head.seq, w.ref) < ($4::bigint, $5::integer)
 		ORDER BY head.seq DESC, w.ref DESC LIMIT $6`, view.Tenant, view.Mode, id, page.After.Seq, page.After.Webhook, page.Limit)
 }
 

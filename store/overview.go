@@ -22,59 +22,49 @@ const overdueSince = `CASE WHEN w.enabled THEN (
 		SELECT due_at FROM queue WHERE webhook = w.ref AND bulk = lane.bulk AND claim IS NULL ORDER BY due_at LIMIT 1) head
 	WHERE due_at < relay_now() - interval '1 minute') END`
 
-// webhooksIn selects each webhook that has rows in a table, reading one index entry for each.
-func webhooksIn(table, where string) string {
-	return `(WITH RECURSIVE hop (webhook) AS (
-		SELECT 0 UNION ALL
-		SELECT (SELECT webhook FROM ` + table + ` WHERE ` + where + ` AND webhook > hop.webhook ORDER BY webhook LIMIT 1)
-		FROM hop WHERE webhook IS NOT NULL) SELECT webhook FROM hop)`
-}
-
-var (
-	webhooksWithPending = webhooksIn("queue", "true")
-	webhooksWithDead    = webhooksIn("deliveries", "setback = 'dead'")
-)
-
-// among is the condition that the webhook named w is in the view ($1, $2) and not deleted.
-// A tenant has few webhooks, but an operator's view may hold very many, so
-// that is narrowed to the candidates that a query selects.
-func (v View) among(candidates string) string {
-	where := inView("w") + ` AND w.deleted_at IS NULL`
-	if v.Tenant != 0 {
-		return where
-	}
-	return where + ` AND w.ref = ANY (ARRAY(` + candidates + `))`
-}
+// standingInView is the condition that the webhook named w is in the view ($1, $2) and not deleted.
+var standingInView = inView("w") + ` AND w.deleted_at IS NULL`
 
 // Backlog is what the webhooks in a view are still owed.
 type Backlog struct {
-	Pending      int
-	Dead         int
-	PendingSince *time.Time
-	OverdueSince *time.Time
-	Troubled     []string // ids of webhooks, the worst first
+	Pending, Dead                 int
+	PendingWebhooks, DeadWebhooks int
+	PendingSince, OverdueSince    *time.Time
+	Troubled                      []string // ids of webhooks, the worst first
 }
 
-// Backlog stops each count at countLimit, so its cost does not grow with the backlog.
-func (q Queries) Backlog(ctx context.Context, view View, countLimit, troubledLimit int) (Backlog, error) {
+// BacklogLimits keep the cost of reading a backlog from growing with it.
+type BacklogLimits struct {
+	Deliveries int // to count, of each status
+	Webhooks   int // to look at, of those that have deliveries of each status
+	Troubled   int
+}
+
+// Backlog sums up a view.
+func (q Queries) Backlog(ctx context.Context, view View, limits BacklogLimits) (Backlog, error) {
+	const (
+		oldest   = `(SELECT seq FROM ` + pendingOfWebhook + ` LIMIT 1)`
+		lastDead = `(SELECT seq FROM ` + deadOfWebhook + ` LIMIT 1)`
+	)
+	some := `SELECT w.ref, w.id, w.enabled FROM webhooks w `
 	return first(walk(ctx, q.db, "read the backlog", pgx.RowToStructByPos[Backlog], `
 		WITH w AS MATERIALIZED (
-			SELECT w.ref, w.id, w.enabled, `+overdueSince+` AS overdue,
-				(SELECT seq FROM `+pendingOfWebhook+` LIMIT 1) AS oldest,
-				(SELECT seq FROM `+deadOfWebhook+` LIMIT 1) AS last_dead,
+			SELECT w.*, `+overdueSince+` AS overdue, `+oldest+` AS oldest, `+lastDead+` AS last_dead,
 				(SELECT failures FROM failing_webhooks WHERE webhook = w.ref) AS failures
-			FROM webhooks w
-			WHERE `+view.among(webhooksWithPending+` UNION ALL `+webhooksWithDead+` UNION ALL SELECT webhook FROM failing_webhooks`)+`
+			FROM ((`+some+`WHERE `+standingInView+` AND `+oldest+` IS NOT NULL LIMIT $4)
+				UNION (`+some+`WHERE `+standingInView+` AND `+lastDead+` IS NOT NULL LIMIT $4)
+				UNION (`+some+`JOIN failing_webhooks f ON f.webhook = w.ref WHERE `+standingInView+` ORDER BY failures DESC LIMIT $5)) w
 		)
 		SELECT
-			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+pendingOfWebhook+` LIMIT $3) k WHERE oldest IS NOT NULL LIMIT $3) capped),
-			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+deadOfWebhook+` LIMIT $3) k WHERE last_dead IS NOT NULL LIMIT $3) capped),
+			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+pendingOfWebhook+` LIMIT $3) k LIMIT $3) capped),
+			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+deadOfWebhook+` LIMIT $3) k LIMIT $3) capped),
+			(SELECT count(oldest) FROM w), (SELECT count(last_dead) FROM w),
 			(SELECT created_at FROM deliveries WHERE (seq, webhook) = (SELECT oldest, ref FROM w ORDER BY oldest LIMIT 1)),
 			(SELECT min(overdue) FROM w),
 			ARRAY(SELECT id FROM w
 				WHERE last_dead IS NOT NULL OR overdue IS NOT NULL OR oldest IS NOT NULL AND (failures IS NOT NULL OR NOT enabled)
-				ORDER BY failures DESC NULLS LAST, overdue, last_dead DESC NULLS LAST LIMIT $4)`,
-		view.Tenant, view.Mode, countLimit, troubledLimit))
+				ORDER BY failures DESC NULLS LAST, overdue, last_dead DESC NULLS LAST LIMIT $5)`,
+		view.Tenant, view.Mode, limits.Deliveries, limits.Webhooks, limits.Troubled))
 }
 
 // HealthRow is how a webhook is doing.

@@ -1,7 +1,9 @@
 package console_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -131,6 +133,20 @@ func TestSearchLeadsFromAnyIDToItsStory(t *testing.T) {
 	require.Regexp(t, `About the same sale.*payment_intent.refunded`, tenant.get(story).text())
 }
 
+func TestSearchFindsEveryKindOfStripeObject(t *testing.T) {
+	w := setup(t)
+	account, _, _ := w.Shop("acme")
+	p := holding(t, w, newKey(w, "acme", "live"))
+	for _, d := range event.Catalog() {
+		if len(d.From) == 0 || strings.HasPrefix(string(d.Type), "account.") {
+			continue
+		}
+		sent := sample.Event(d.Type, sample.Options{Account: account, Livemode: true})
+		w.Send(sent)
+		require.Contains(t, p.get("/console/search?q="+gjson.GetBytes(sent, "data.object.id").Str).text(), "The relay made "+string(d.Type))
+	}
+}
+
 func TestWhatWaitsIsLinkedRetriedOrDismissed(t *testing.T) {
 	w := setup(t)
 	account, receiver, _ := w.Shop("acme")
@@ -167,6 +183,20 @@ func TestListsRunNewestFirstThroughEveryPage(t *testing.T) {
 	require.Equal(t, 50, strings.Count(ledger[0], "14.99 EUR"))
 	require.Regexp(t, `(14.99 EUR.*){4}1,234,567 JPY`, ledger[1])
 	require.Equal(t, 55, strings.Count(strings.Join(p.follow("/console/deliveries"), ""), "payment_intent.succeeded"))
+}
+
+func TestAPageSaysSoWhileTheDatabaseFails(t *testing.T) {
+	w := setup(t)
+	p := operator(t, w)
+	w.Exec(`CREATE FUNCTION away() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'private cause' USING ERRCODE = 'disk_full'; END$$;
+		CREATE TRIGGER away BEFORE INSERT ON tenants EXECUTE FUNCTION away()`)
+	resp, err := p.client.PostForm(w.URL+"/console/new-tenant", url.Values{"do": {"save"}, "id": {"acme"}})
+	require.NoError(t, err)
+	shown, err := io.ReadAll(resp.Body)
+	require.NoError(t, errors.Join(err, resp.Body.Close()))
+	require.Equal(t, http.StatusServiceUnavailable, resp.StatusCode)
+	require.Contains(t, string(shown), "The database is away")
+	require.NotContains(t, string(shown), "private cause")
 }
 
 func TestAReconciliationIsStartedAndWatched(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 const (
 	totalCap   = 10_000
 	webhookCap = 1000
+	sampleCap  = 500 // webhooks that an overview looks at
 )
 
 const maxTroubled = 8
@@ -58,7 +59,7 @@ func (s *Service) Overview(ctx context.Context, c Caller) (Overview, error) {
 	if err != nil {
 		return Overview{}, err
 	}
-	backlog, err := s.store.Backlog(ctx, view, totalCap+1, maxTroubled)
+	backlog, err := s.store.Backlog(ctx, view, store.BacklogLimits{Deliveries: totalCap + 1, Webhooks: sampleCap, Troubled: maxTroubled})
 	if err != nil {
 		return Overview{}, err
 	}
@@ -66,6 +67,8 @@ func (s *Service) Overview(ctx context.Context, c Caller) (Overview, error) {
 		Pending: tally(backlog.Pending, totalCap), Dead: tally(backlog.Dead, totalCap),
 		PendingSince: backlog.PendingSince, OverdueSince: backlog.OverdueSince,
 	}
+	o.Pending.More = o.Pending.More || backlog.PendingWebhooks >= sampleCap
+	o.Dead.More = o.Dead.More || backlog.DeadWebhooks >= sampleCap
 	if o.Troubled, err = s.Health(ctx, c, backlog.Troubled...); err != nil || view.Tenant != 0 {
 		return o, err
 	}
