@@ -88,7 +88,7 @@ func (b browser) text(selector string) string {
 }
 
 func TestFromAnAlertEmailToADeliveredRetry(t *testing.T) {
-	w := setup(t)
+	w := setup(t, relaytest.Settings{"RELAY_DELIVERY_TIMEOUT": "60s"})
 	b := newBrowser(t)
 	account, receiver, _ := w.Shop("acme", oneTry)
 	receiver.Answer(http.StatusBadGateway)
