@@ -6,10 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payezz/connect-relay/internal/ident"
-
 	"github.com/jackc/pgx/v5"
 
+	"github.com/payezz/connect-relay/internal/ident"
 	"github.com/payezz/connect-relay/internal/seal"
 )
 

@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/payezz/connect-relay/internal/seal"
-
 	"github.com/jackc/pgx/v5"
 
+	"github.com/payezz/connect-relay/internal/seal"
 	"github.com/payezz/connect-relay/tenants"
 )
 

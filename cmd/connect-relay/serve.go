@@ -13,6 +13,7 @@ import (
 
 	"github.com/payezz/connect-relay/internal/config"
 	"github.com/payezz/connect-relay/internal/database"
+	"github.com/payezz/connect-relay/internal/heap"
 	"github.com/payezz/connect-relay/relay"
 )
 
@@ -28,6 +29,7 @@ func (c serveCommand) Run(ctx context.Context, std streams) error {
 	settings.Hold = c.Hold
 	log := jsonLog(std.Err, settings.LogLevel)
 	log.Info("starting", zap.String("version", buildVersion()))
+	go heap.Pace(ctx)
 	if settings.DatabaseURL == config.Embedded {
 		return serveEmbedded(ctx, settings, log)
 	}

@@ -6,11 +6,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/payezz/connect-relay/internal/seal"
-
 	"go.uber.org/zap"
 
 	"github.com/payezz/connect-relay/internal/ident"
+	"github.com/payezz/connect-relay/internal/seal"
 	"github.com/payezz/connect-relay/relay/egress"
 	"github.com/payezz/connect-relay/relay/wire"
 	"github.com/payezz/connect-relay/store"

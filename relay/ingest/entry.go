@@ -44,8 +44,8 @@ type item struct {
 
 	publication *Publication
 
-	abandoned atomic.Bool // nobody waits for it any more
-	done      chan struct{}
+	abandoned atomic.Bool   // nobody waits for it any more
+	done      chan struct{} // gets a value when the body is sealed, and is closed when the item is answered
 	receipt   Receipt
 	err       error
 }
@@ -57,7 +57,11 @@ func (s *Service) Accept(ctx context.Context, body []byte, account string) (Rece
 	if err != nil {
 		return Receipt{}, err
 	}
-	return s.submit(ctx, s.arrival(upstream, body))
+	it, err := s.arrival(ctx, upstream, body)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return s.submit(ctx, it)
 }
 
 // Retry translates and routes a stored event again. For an event without an
@@ -81,7 +85,7 @@ func (s *Service) Retry(ctx context.Context, stripeID string, tenant tenants.Ref
 
 // Publish stores and sends an event. If its id is known already, nothing happens.
 func (s *Service) Publish(ctx context.Context, p Publication) (Receipt, error) {
-	return s.submit(ctx, &item{publication: &p})
+	return s.submit(ctx, &item{publication: &p, done: make(chan struct{})})
 }
 
 func (s *Service) parse(body []byte, account string) (*translate.Upstream, error) {
@@ -92,17 +96,13 @@ func (s *Service) parse(body []byte, account string) (*translate.Upstream, error
 	return upstream, nil
 }
 
-func (s *Service) arrival(upstream *translate.Upstream, body []byte) *item {
-	return &item{upstream: upstream, body: s.store.SealBody(upstream.ID, body)}
-}
-
 func (s *Service) stored(ctx context.Context, stripeID string, origin origin) (*item, error) {
 	stored, err := s.store.StoredBody(ctx, stripeID)
 	if err != nil {
 		return nil, err
 	}
 	upstream, err := s.parse(stored.Body, stored.Account)
-	return &item{upstream: upstream, origin: origin}, err
+	return &item{upstream: upstream, origin: origin, done: make(chan struct{})}, err
 }
 
 // goesOn reports whether the item is to be routed although it is stored with this status.

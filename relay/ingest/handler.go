@@ -49,8 +49,8 @@ func (s *Service) receive(r *http.Request, now time.Time) (outcome string, err e
 		}
 		s.accepted.Add(1)
 		s.refused.Store(0)
-		it = s.arrival(upstream, body)
-		return nil
+		it, err = s.arrival(r.Context(), upstream, body)
+		return err
 	})
 	if err != nil {
 		return "", err

@@ -35,7 +35,6 @@ func (s *Service) releaseSome(ctx context.Context) (more bool, err error) {
 
 	// Queued one after another, so that they keep the order in which they came.
 	for _, it := range items {
-		it.done = make(chan struct{})
 		select {
 		case s.queue <- it:
 		case <-ctx.Done():

@@ -9,6 +9,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +52,7 @@ type Service struct {
 	trouble    *loop.Trouble
 	refusals   *loop.Trouble
 
+	unsealed    chan *item
 	queue       chan *item
 	largeBodies *semaphore.Weighted
 	release     loop.Signal
@@ -63,13 +65,16 @@ func New(config Config, st *store.Store, dispatcher *dispatch.Dispatcher, m *met
 	return &Service{
 		config: config, store: st, dispatcher: dispatcher, metrics: m, log: log,
 		trouble: loop.NewTrouble(log, "commit events"), refusals: loop.NewTrouble(log, "read Stripe's requests"),
-		queue: make(chan *item, maxQueued), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
+		unsealed: make(chan *item), queue: make(chan *item, maxQueued), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
 	}
 }
 
 // Run commits events, and releases those that waited for an owner, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		running.Go(func() { s.sealBodies(ctx) })
+	}
 	running.Go(func() { s.commitBatches(ctx) })
 	running.Go(func() {
 		loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: s.releaseSome}.Run(ctx)
@@ -89,7 +94,6 @@ type Receipt struct {
 
 // submit waits for the item to be committed.
 func (s *Service) submit(ctx context.Context, it *item) (Receipt, error) {
-	it.done = make(chan struct{})
 	select {
 	case s.queue <- it:
 	default:

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/payezz/connect-relay/internal/seal"
-
 	"github.com/payezz/connect-relay/relay/ingest"
 	"github.com/payezz/connect-relay/store"
 )
