@@ -37,7 +37,7 @@ CREATE TABLE events (
     id              text COLLATE "C" NOT NULL UNIQUE,
     type            text COLLATE "C" NOT NULL,
     stripe_event_id text COLLATE "C", -- null for the platform's own events
-    data            bytea NOT NULL    -- JSON, kept as bytes so that every attempt sends the same ones
+    data            bytea NOT NULL    -- JSON, compressed unless short; bytes, so that every attempt sends the same ones
 );
 CREATE INDEX events_feed ON events (tenant, mode, seq);
 

@@ -81,9 +81,9 @@ func (b *Batch) open(ctx context.Context, keys BatchKeys) error {
 	// The locks come in a statement of their own, so that the later ones see all that came before.
 	b.tx.next.Queue(lockTenants, b.locked)
 	b.tx.next.Queue(`SELECT version, relay_now(), nextval('batch_seq') FROM routing`).QueryRow(scanRow(&version, &b.Now, &b.seq))
-	b.tx.next.Queue(`SELECT id, status, reason FROM unnest($1::text[]) k(id) JOIN upstream_events USING (id)`, keys.StripeIDs).
+	b.tx.next.Queue(`SELECT id, status, reason FROM upstream_events WHERE id = ANY ($1)`, keys.StripeIDs).
 		Query(eachRow(func() { b.Upstream[id] = state }, &id, &state.Status, &state.Reason))
-	b.tx.next.Queue(`SELECT id FROM unnest($1::text[]) k(id) JOIN events USING (id)`, keys.EventIDs).
+	b.tx.next.Queue(`SELECT id FROM events WHERE id = ANY ($1)`, keys.EventIDs).
 		Query(eachRow(func() { b.Events[id] = true }, &id))
 	if err := b.ReadObjects(ctx, keys.Objects); err != nil {
 		return err

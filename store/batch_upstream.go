@@ -76,7 +76,7 @@ func queueRerouted(batch *pgx.Batch, _ time.Time, rows []NewUpstream) {
 	batch.Queue(`UPDATE upstream_events u
 		SET status = n.status, reason = n.reason, tenant = n.tenant, waits_for = n.waits_for, event_id = n.event_id
 		FROM (SELECT `+upstreamStateColumns+`) n
-		WHERE u.id = n.id AND u.status <> 'routed'`, upstreamStateArgs(rows)...)
+		WHERE u.id = ANY (ARRAY[n.id]) AND CASE WHEN u.status <> 'routed' THEN true END`, upstreamStateArgs(rows)...)
 }
 
 // Releasable lists, oldest first for each thing awaited, the Stripe ids of
@@ -87,16 +87,16 @@ func (s *Store) Releasable(ctx context.Context, limit int) (ids []string, err er
 	err = s.inHot(ctx, "find events to release", func(tx *hotTx) error {
 		tx.next.Queue(`
 			WITH RECURSIVE awaited(id) AS (
-				SELECT min(waits_for) FROM upstream_events WHERE status = 'unrouted'
+				(SELECT waits_for FROM upstream_events WHERE status = 'unrouted' ORDER BY waits_for LIMIT 1)
 				UNION ALL
-				SELECT (SELECT min(waits_for) FROM upstream_events WHERE status = 'unrouted' AND waits_for > awaited.id)
+				SELECT (SELECT waits_for FROM upstream_events WHERE status = 'unrouted' AND waits_for > awaited.id ORDER BY waits_for LIMIT 1)
 				FROM awaited WHERE id IS NOT NULL)
 			SELECT waiting.id FROM awaited,
 				LATERAL (SELECT NULL AS mode FROM accounts WHERE id = awaited.id
-				         UNION ALL SELECT mode FROM objects WHERE id = awaited.id AND account = '') found,
+				         UNION ALL SELECT mode FROM objects WHERE id = awaited.id AND account = '' OFFSET 0) found,
 				LATERAL (SELECT id FROM upstream_events
-				         WHERE status = 'unrouted' AND waits_for = awaited.id AND mode = coalesce(found.mode, mode)
-				         ORDER BY seq LIMIT $1) waiting
+				         WHERE status = 'unrouted' AND waits_for = ANY (ARRAY[awaited.id]) AND mode = coalesce(found.mode, mode)
+				         ORDER BY waits_for, seq LIMIT $1) waiting
 			LIMIT $1`, limit).Query(eachRow(func() { ids = append(ids, id) }, &id))
 		return nil
 	})

@@ -44,7 +44,9 @@ func (b *Batch) Commit(ctx context.Context, w *Writes) error {
 	queueIfAny(next, b.Now, w.Upstream, queueNewUpstream)
 	queueIfAny(next, b.Now, w.Rerouted, queueRerouted)
 	queueIfAny(next, b.Now, w.Events, queueNewEvents)
-	queueIfAny(next, b.Now, w.Entries, queueNewEntries)
+	if len(w.Entries) > 0 {
+		queueNewEntries(next, b.Now, w.Entries, len(w.Events) == 1)
+	}
 	queueIfAny(next, b.Now, w.Jobs, queueNewJobs)
 	if len(w.Objects) > 0 {
 		queueWriteObjects(next, w.Objects)
@@ -80,7 +82,7 @@ func queueNewEvents(batch *pgx.Batch, now time.Time, rows []NewEvent) {
 		column(rows, func(r *NewEvent) string { return r.ID }),
 		column(rows, func(r *NewEvent) string { return string(r.Type) }),
 		column(rows, func(r *NewEvent) string { return r.StripeEventID }),
-		column(rows, func(r *NewEvent) []byte { return r.Data }))
+		column(rows, func(r *NewEvent) []byte { return packData(r.Data) }))
 }
 
 func queueUnsettled(batch *pgx.Batch, now time.Time, rows []NewEvent) {
@@ -90,20 +92,25 @@ func queueUnsettled(batch *pgx.Batch, now time.Time, rows []NewEvent) {
 		column(rows, func(r *NewEvent) string { return string(r.Scope.Mode) }))
 }
 
-func queueNewEntries(batch *pgx.Batch, now time.Time, rows []NewEntry) {
+// queueNewEntries books entries. An entry outlives its event, so an event that
+// comes again after its purge finds it booked. Looking for that costs every row,
+// so only a lone event does: a batch that is refused is split until it is alone.
+func queueNewEntries(batch *pgx.Batch, now time.Time, rows []NewEntry, alone bool) {
+	unlessBooked := ""
+	if alone {
+		unlessBooked = ` ON CONFLICT DO NOTHING`
+	}
 	kinds, ids := make([][]byte, len(rows)), make([][]byte, len(rows))
 	for i, row := range rows {
 		if row.Reference != nil {
 			kinds[i], ids[i] = []byte(row.Reference.Kind), []byte(row.Reference.ID)
 		}
 	}
-	// An entry outlives its event, so an event that comes again after its purge finds it booked.
 	batch.Queue(`INSERT INTO ledger (received_at, seq, created_at, amount_minor, fee_minor, tenant, currency_exponent,
 		                    mode, id, kind, currency, object_id, event_id, reference_kind, reference_id)
 		SELECT $1, unnest($2::bigint[]), unnest($3::timestamptz[]), unnest($4::bigint[]), unnest($5::bigint[]),
 		       unnest($6::integer[]), unnest($7::smallint[]), unnest($8::text[]), unnest($9::text[]), unnest($10::text[]),
-		       unnest($11::text[]), unnest($12::text[]), unnest($13::text[]), unnest($14::bytea[]), unnest($15::bytea[])
-		ON CONFLICT DO NOTHING`,
+		       unnest($11::text[]), unnest($12::text[]), unnest($13::text[]), unnest($14::bytea[]), unnest($15::bytea[])`+unlessBooked,
 		now,
 		column(rows, func(r *NewEntry) int64 { return r.Seq }),
 		column(rows, func(r *NewEntry) time.Time { return r.CreatedAt }),

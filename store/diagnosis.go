@@ -71,7 +71,7 @@ func (q Queries) TryKeys(ctx context.Context) (KeyTrial, error) {
 			}
 			return nil
 		}
-		return while("open "+owner, err)
+		return nil // a damaged value says nothing of the keys
 	})
 	return trial, while("try the encryption keys", err)
 }

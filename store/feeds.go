@@ -51,7 +51,7 @@ const (
 )
 
 func scanFeedEvent(row pgx.CollectableRow) (r FeedRow[event.Event], err error) {
-	err = row.Scan(&r.Mark.ReceivedAt, &r.Item.ID, &r.Item.Type, &r.Item.CreatedAt, (*[]byte)(&r.Item.Data))
+	err = row.Scan(&r.Mark.ReceivedAt, &r.Item.ID, &r.Item.Type, &r.Item.CreatedAt, (*EventData)(&r.Item.Data))
 	r.Mark.ID = r.Item.ID
 	return r, err
 }

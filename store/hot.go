@@ -7,6 +7,18 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
+// guardHotTx leaves the planner only index look-ups, and has it keep each plan.
+// The queue grows and empties faster than its statistics change, so a statement
+// on it must leave no choice: a scan that suited an empty table would be run on
+// a million rows.
+const guardHotTx = guardTx + `, ` + indexesOnlySettings + `, set_config('plan_cache_mode', 'force_generic_plan', true)`
+
+// Statements whose best plan depends on their tables' sizes go between these two.
+const (
+	planAfresh = `SET LOCAL plan_cache_mode = force_custom_plan`
+	keepPlans  = `SET LOCAL plan_cache_mode = force_generic_plan`
+)
+
 // hotTx is a transaction of ingest or dispatch. Its statements travel in as few
 // round trips as possible: BEGIN with the first and COMMIT with the last.
 type hotTx struct {
@@ -29,7 +41,28 @@ func (s *Store) beginHot(ctx context.Context) (*hotTx, error) {
 func (tx *hotTx) send(ctx context.Context) error {
 	batch := tx.next
 	tx.next = &pgx.Batch{}
+	if conn := tx.conn.Conn(); conn.PgConn().CustomData()[ownsSession] == true {
+		for _, query := range batch.QueuedQueries {
+			// pgx remembers the statement, and uses it wherever its text is sent.
+			if _, err := conn.Prepare(ctx, query.SQL, query.SQL); err != nil {
+				return err
+			}
+		}
+	}
 	return tx.conn.SendBatch(ctx, batch).Close()
+}
+
+// ownsSession is the key under which a connection says that it keeps one server session.
+const ownsSession = "owns session"
+
+// noteSession finds out whether a new connection may keep prepared statements,
+// which spare PostgreSQL most of its work for a small batch. Through a pooler it
+// may not, and a pooler makes up the process id that it gives a client.
+func noteSession(ctx context.Context, conn *pgx.Conn) error {
+	var pid uint32
+	err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid)
+	conn.PgConn().CustomData()[ownsSession] = pid == conn.PgConn().PID()
+	return err
 }
 
 func (tx *hotTx) commit(ctx context.Context) error {

@@ -65,8 +65,10 @@ func (s *Store) RecordOutcomes(ctx context.Context, outcomes []Outcome) error {
 			return err
 		}
 
+		tx.next.Queue(planAfresh)
 		queueAttempts(tx.next, attempted(append(finished, requeued...)))
 		queueLateAttempts(tx.next, attempted(lost))
+		tx.next.Queue(keepPlans)
 		queueDeadAlerts(tx.next, finished)
 		queueHealth(tx.next, attempted(outcomes))
 		return nil
@@ -84,7 +86,7 @@ func (tx *hotTx) moveClaimed(ctx context.Context, outcomes []Outcome, statement,
 	tx.next.Queue(statement+`
 			unnest($1::bigint[], $2::integer[], $3::bigint[], $4::smallint[], $5::boolean[], $6::interval[], $7::timestamptz[])
 			WITH ORDINALITY o(seq, webhook, claim, rung, tried, wait, due_at, position)
-		WHERE (q.webhook, q.seq) = (o.webhook, o.seq) AND coalesce(q.claim, 0) = o.claim `+condition+` RETURNING o.position`,
+		WHERE `+queueRowOf("o")+` AND coalesce(q.claim, 0) = o.claim `+condition+` RETURNING o.position`,
 		append(outcomeKeys(outcomes),
 			column(outcomes, func(o *Outcome) int64 { return o.Claim.Token }),
 			column(outcomes, func(o *Outcome) int { return o.NextRung }),

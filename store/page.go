@@ -43,9 +43,10 @@ func inView(table string) string {
 // The statements that rely on it also write "x = ANY (ARRAY[$1]) ORDER BY x, seq"
 // where "x = $1 ORDER BY seq" would do. That leaves one index which gives the
 // order, so the planner cannot walk the primary key and filter it.
-const indexesOnly = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-	set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true),
-	set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true)`
+const indexesOnly = `SELECT set_config('jit', 'off', true), ` + indexesOnlySettings
+
+const indexesOnlySettings = `set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
 
 // walk is many under indexesOnly, in one round trip.
 func walk[T any](ctx context.Context, db conn, doing string, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {

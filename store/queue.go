@@ -73,7 +73,7 @@ func (s *Store) Claim(ctx context.Context, turns []Turn, token int64, lease time
 				           AND (SELECT enabled AND deleted_at IS NULL FROM webhooks WHERE ref = turn.webhook)
 				         ORDER BY due_at LIMIT turn.count FOR UPDATE SKIP LOCKED) due,
 				LATERAL (SELECT id, type, created_at, data FROM events WHERE seq = due.seq OFFSET 0) e
-			WHERE (q.webhook, q.seq) = (due.webhook, due.seq)
+			WHERE `+queueRowOf("due")+`
 			RETURNING q.webhook, q.seq, q.rung, q.bulk, due.due_at, e.id, e.type, e.created_at, e.data`,
 			column(turns, func(t *Turn) int32 { return int32(t.Webhook) }),
 			column(turns, func(t *Turn) bool { return t.Bulk }),
@@ -83,7 +83,7 @@ func (s *Store) Claim(ctx context.Context, turns []Turn, token int64, lease time
 		).Query(eachRow(func() {
 			job.Event, job.Claim = new(e), claim
 			jobs, webhooks = append(jobs, job), append(webhooks, webhook)
-		}, &webhook, &job.Seq, &job.Rung, &job.Bulk, &job.DueAt, &e.ID, (*string)(&e.Type), &e.CreatedAt, (*[]byte)(&e.Data)))
+		}, &webhook, &job.Seq, &job.Rung, &job.Bulk, &job.DueAt, &e.ID, (*string)(&e.Type), &e.CreatedAt, (*EventData)(&e.Data)))
 		return nil
 	})
 	if err != nil {
@@ -103,6 +103,12 @@ func (s *Store) Claim(ctx context.Context, turns []Turn, token int64, lease time
 		}
 	}
 	return live, nil
+}
+
+// queueRowOf joins queue, named q, to a table with a row's key. Unlike "=", the
+// array leaves the planner no way to read q but by looking up each key.
+func queueRowOf(table string) string {
+	return `q.webhook = ANY (ARRAY[` + table + `.webhook]) AND q.seq = ` + table + `.seq`
 }
 
 // PauseGone pauses a webhook whose URL says that it is gone for good, and raises an alert.

@@ -16,8 +16,9 @@ type Due struct {
 // deliveries that fell due after it. Its cost follows their number alone.
 func (s *Store) DueSince(ctx context.Context, since time.Time) (Due, error) {
 	return s.findDue(ctx, since, `
-		due AS (SELECT webhook, bulk, min(due_at) AS floor FROM queue
-		        WHERE claim IS NULL AND rung >= 0 AND due_at > $1 AND due_at <= relay_now()
+		due AS (SELECT webhook, bulk, min(due_at) AS floor
+		        FROM (SELECT webhook, bulk, due_at FROM queue
+		              WHERE claim IS NULL AND rung >= 0 AND due_at > $1 AND due_at <= relay_now() ORDER BY due_at OFFSET 0) fell_due
 		        GROUP BY webhook, bulk)`, since)
 }
 
@@ -28,13 +29,18 @@ func (s *Store) AllDue(ctx context.Context) (Due, error) {
 	return s.findDue(ctx, time.Time{}, `RECURSIVE `+firstOfLanes+`,
 		strays AS (
 			DELETE FROM queue WHERE ctid = ANY (ARRAY(
-				SELECT stray.ctid FROM due JOIN webhooks w ON w.ref = due.webhook,
+				SELECT stray.ctid FROM due, `+webhookOfLane+`,
 					LATERAL (SELECT ctid FROM queue WHERE webhook = w.ref LIMIT 1000 FOR UPDATE SKIP LOCKED) stray
-				WHERE due.floor <= relay_now() AND w.deleted_at IS NOT NULL))
+				WHERE w.deleted_at IS NOT NULL))
 			RETURNING seq, webhook),
 		canceled AS (
-			UPDATE deliveries d SET status = 'canceled' FROM strays WHERE (d.seq, d.webhook) = (strays.seq, strays.webhook))`)
+			UPDATE deliveries d SET status = 'canceled' FROM strays
+			WHERE d.seq = ANY (ARRAY[strays.seq]) AND d.webhook + 0 = strays.webhook)`)
 }
+
+// webhookOfLane is the webhook w of a row of due, if that lane's time has come.
+const webhookOfLane = `LATERAL (SELECT ref, tenant, max_in_flight, enabled, deleted_at FROM webhooks
+	WHERE ref = due.webhook AND due.floor <= relay_now() OFFSET 0) w`
 
 // findDue takes common table expressions, of which "due" gives each lane's first due time.
 func (s *Store) findDue(ctx context.Context, since time.Time, with string, args ...any) (Due, error) {
@@ -43,13 +49,14 @@ func (s *Store) findDue(ctx context.Context, since time.Time, with string, args 
 		lane Lane
 	)
 	err := s.inHot(ctx, "look at the queue", func(tx *hotTx) error {
-		tx.next.Queue(`SELECT relay_now(), (SELECT min(due_at) FROM queue WHERE claim IS NULL AND rung >= 0 AND due_at > relay_now())`).
+		tx.next.Queue(`SELECT relay_now(),
+			(SELECT due_at FROM queue WHERE claim IS NULL AND rung >= 0 AND due_at > relay_now() ORDER BY due_at LIMIT 1)`).
 			QueryRow(scanRow(&due.Now, &due.Next))
 		tx.next.Queue(`UPDATE queue SET claim = NULL WHERE ctid = ANY (ARRAY(
 			SELECT ctid FROM queue WHERE claim IS NOT NULL AND due_at > $1 AND due_at <= relay_now() FOR UPDATE SKIP LOCKED))`, since)
 		tx.next.Queue(`WITH `+with+`
-			SELECT w.ref, w.tenant, w.max_in_flight, due.bulk, due.floor FROM due JOIN webhooks w ON w.ref = due.webhook
-			WHERE due.floor <= relay_now() AND w.enabled AND w.deleted_at IS NULL`, args...).
+			SELECT w.ref, w.tenant, w.max_in_flight, due.bulk, due.floor FROM due, `+webhookOfLane+`
+			WHERE w.enabled AND w.deleted_at IS NULL`, args...).
 			Query(eachRow(func() { due.Lanes = append(due.Lanes, lane) }, &lane.Webhook, &lane.Tenant, &lane.MaxInFlight, &lane.Bulk, &lane.Floor))
 		return nil
 	})

@@ -19,7 +19,7 @@ type EventRow struct {
 	TenantID      string
 	Mode          tenants.Mode
 	StripeEventID string
-	Data          []byte
+	Data          EventData
 }
 
 // FindEvents reads the events in view that the ids name, newest first. An id

@@ -1,6 +1,6 @@
 // Package store holds all of the relay's SQL, one file a subject.
 //
-// It keeps no state in a database session, so it works through PgBouncer in
+// It relies on no state in a database session, so it works through PgBouncer in
 // transaction mode, and it reads the time only from the database (relay_now).
 package store
 
@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"time"
 
@@ -23,7 +22,10 @@ import (
 // ErrNotFound means that the row asked for does not exist.
 var ErrNotFound = errors.New("not found")
 
-const connectTimeout = 3 * time.Second
+const (
+	connectTimeout = 3 * time.Second
+	poolSize       = 8 // of each of the two pools, unless the URL sets pool_max_conns
+)
 
 // conn is what a pool and a transaction have in common.
 type conn interface {
@@ -60,14 +62,14 @@ func Open(ctx context.Context, url string, ring *seal.Ring) (*Store, error) {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = int32(min(max(8, runtime.GOMAXPROCS(0)), 16))
+		config.MaxConns = poolSize
 	}
 	config.PingTimeout = time.Second
-	config.AfterConnect = func(_ context.Context, c *pgx.Conn) error {
+	config.AfterConnect = func(ctx context.Context, c *pgx.Conn) error {
 		c.TypeMap().RegisterType(&pgtype.Type{
 			Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
 		})
-		return nil
+		return noteSession(ctx, c)
 	}
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)

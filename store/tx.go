@@ -23,16 +23,6 @@ const guardTx = `SELECT
 	set_config('jit', 'off', true),
 	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END`
 
-// guardHotTx also leaves the planner only index look-ups. The queue grows and
-// empties faster than its statistics change, and a scan chosen for an empty table
-// would be run on a million rows.
-const guardHotTx = guardTx + `,
-	set_config('enable_seqscan', 'off', true),
-	set_config('enable_bitmapscan', 'off', true),
-	set_config('enable_hashjoin', 'off', true),
-	set_config('enable_mergejoin', 'off', true),
-	set_config('enable_sort', 'off', true)`
-
 // inTransaction marks, in pg_stat_activity, a session that is inside one of the relay's transactions.
 const inTransaction = "connect-relay transaction"
 

@@ -18,7 +18,7 @@ type UnsettledPayment struct {
 	StripeEventID string
 	Account       string // "" for a destination charge, which is the platform's
 	CreatedAt     time.Time
-	Data          []byte
+	Data          EventData
 }
 
 // ClaimUnsettled takes payments that are due a look-up, and hides them from other replicas for the lease.

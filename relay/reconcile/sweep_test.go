@@ -102,7 +102,7 @@ func TestRestoreThenReconciliationGivesTheSameEventsAndLedger(t *testing.T) {
 	state := func(w *world) [2]string {
 		w.until("all fees are settled", `SELECT count(*) FROM events`, len(events)+8)
 		return [2]string{
-			relaytest.Value[string](w.World, `SELECT string_agg(id || created_at || convert_from(data, 'UTF8'), E'\n' ORDER BY id) FROM events`),
+			relaytest.Value[string](w.World, `SELECT string_agg(id || created_at || md5(data), E'\n' ORDER BY id) FROM events`),
 			relaytest.Value[string](w.World, `SELECT string_agg(concat_ws(' ', id, kind, amount_minor, fee_minor), E'\n' ORDER BY id) FROM ledger`),
 		}
 	}

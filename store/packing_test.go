@@ -22,8 +22,8 @@ func sealing(t *testing.T) Queries {
 
 func TestBodiesOfTheFirstFormatStillOpen(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "732e6dd6f3976e710d491505c625ca612fbda1c632479a64414f094474f13545", fmt.Sprintf("%x", sha256.Sum256(bodyWords)))
-	stored, err := base64.StdEncoding.DecodeString("AXgRubJ0f9i+BGu5fs3MAe/fiBBdnRB84BnUz/pg1uVrd6YhH5fJcJ68tSDzQufePjUI4g9m8B8jJ5ouNp0=")
+	require.Equal(t, "a6ab2b3080c1eee9a07ea0e082359a32bdc4e027817431af7c1ce06e0dc57b95", fmt.Sprintf("%x", sha256.Sum256(packWords)))
+	stored, err := base64.StdEncoding.DecodeString("AXgRubKW+IpC7XfpFckTWS2H+hOB1iXKpqZdxDKxJgoJw8C6v6Xth+FwEPj1lUV7Sb38nAxOgS5kWMyUggk=")
 	require.NoError(t, err)
 	body, err := sealing(t).openBody("evt_1", stored)
 	require.NoError(t, err)
