@@ -3,6 +3,8 @@ package ingest
 import (
 	"context"
 	"errors"
+	"hash/crc32"
+	"runtime"
 	"time"
 
 	"github.com/payezz/connect-relay/store"
@@ -11,12 +13,31 @@ import (
 // maxBatchBytes closes a batch of large events early.
 const maxBatchBytes = 4 << 20
 
+// newQueues makes several, so that one batch is prepared while PostgreSQL works on another.
+func newQueues() []chan *item {
+	queues := make([]chan *item, min(max(2, runtime.GOMAXPROCS(0)/2), 4))
+	for i := range queues {
+		queues[i] = make(chan *item, maxQueued/len(queues))
+	}
+	return queues
+}
+
+// queueOf keeps an account to one queue, so that batches seldom wait for each
+// other's locks. Every replica chooses alike, for the same reason.
+func (s *Service) queueOf(it *item) chan *item {
+	var account string
+	if it.upstream != nil {
+		account = it.upstream.Account
+	}
+	return s.queues[int(crc32.ChecksumIEEE([]byte(account))>>16)%len(s.queues)]
+}
+
 // commitBatches commits whatever is queued, again and again, until ctx ends.
-func (s *Service) commitBatches(ctx context.Context) {
+func (s *Service) commitBatches(ctx context.Context, queue chan *item) {
 	for {
 		select {
-		case first := <-s.queue:
-			if items := s.gather(first); len(items) > 0 {
+		case first := <-queue:
+			if items := gather(first, queue); len(items) > 0 {
 				s.metrics.BatchEvents.Observe(float64(len(items)))
 				s.commitOrSplit(ctx, items)
 			}
@@ -27,15 +48,15 @@ func (s *Service) commitBatches(ctx context.Context) {
 }
 
 // gather takes what is waiting, without waiting for more.
-func (s *Service) gather(next *item) (items []*item) {
+func gather(next *item, queue chan *item) (items []*item) {
 	for size := 0; ; {
 		if !next.abandoned.Load() {
 			items, size = append(items, next), size+len(next.body)
 		}
-		if len(items) == store.MaxBatch || size >= maxBatchBytes || len(s.queue) == 0 {
+		if len(items) == store.MaxBatch || size >= maxBatchBytes || len(queue) == 0 {
 			return items
 		}
-		next = <-s.queue
+		next = <-queue
 	}
 }
 

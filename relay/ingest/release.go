@@ -36,7 +36,7 @@ func (s *Service) releaseSome(ctx context.Context) (more bool, err error) {
 	// Queued one after another, so that they keep the order in which they came.
 	for _, it := range items {
 		select {
-		case s.queue <- it:
+		case s.queueOf(it) <- it:
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}

@@ -53,7 +53,7 @@ type Service struct {
 	refusals   *loop.Trouble
 
 	unsealed    chan *item
-	queue       chan *item
+	queues      []chan *item // each has its own commits
 	largeBodies *semaphore.Weighted
 	release     loop.Signal
 
@@ -65,7 +65,7 @@ func New(config Config, st *store.Store, dispatcher *dispatch.Dispatcher, m *met
 	return &Service{
 		config: config, store: st, dispatcher: dispatcher, metrics: m, log: log,
 		trouble: loop.NewTrouble(log, "commit events"), refusals: loop.NewTrouble(log, "read Stripe's requests"),
-		unsealed: make(chan *item), queue: make(chan *item, maxQueued), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
+		unsealed: make(chan *item), queues: newQueues(), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
 	}
 }
 
@@ -75,7 +75,9 @@ func (s *Service) Run(ctx context.Context) {
 	for range runtime.GOMAXPROCS(0) {
 		running.Go(func() { s.sealBodies(ctx) })
 	}
-	running.Go(func() { s.commitBatches(ctx) })
+	for _, queue := range s.queues {
+		running.Go(func() { s.commitBatches(ctx, queue) })
+	}
 	running.Go(func() {
 		loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: s.releaseSome}.Run(ctx)
 	})
@@ -95,7 +97,7 @@ type Receipt struct {
 // submit waits for the item to be committed.
 func (s *Service) submit(ctx context.Context, it *item) (Receipt, error) {
 	select {
-	case s.queue <- it:
+	case s.queueOf(it) <- it:
 	default:
 		return Receipt{}, ErrBusy
 	}
