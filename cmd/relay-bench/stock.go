@@ -47,6 +47,9 @@ func (b *bench) fill(ctx context.Context, r *rig, stocks []stock) error {
 		}
 	}
 	r.servers = nil
+	if err := r.unpackData(ctx); err != nil {
+		return err
+	}
 
 	batches, total, err := b.planStocks(ctx, r, stocks)
 	if err != nil {
@@ -64,9 +67,6 @@ func (b *bench) fill(ctx context.Context, r *rig, stocks []stock) error {
 	group.Go(func() error { return r.fillQueue(groupCtx, batches) })
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("store events: %w", err)
-	}
-	if err := r.fillBodies(ctx, total); err != nil {
-		return err
 	}
 	err = r.exec(ctx, fmt.Sprintf(`SELECT setval('batch_seq', greatest(nextval('batch_seq'), %d))`, (total/1024+1)*1024), `CHECKPOINT`)
 	if err != nil {

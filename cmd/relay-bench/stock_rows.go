@@ -2,16 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/tidwall/gjson"
 
-	"github.com/payezz/connect-relay/internal/relayproc"
-	"github.com/payezz/connect-relay/internal/seal"
 	"github.com/payezz/connect-relay/store"
 )
 
@@ -35,7 +32,7 @@ func changes(table string, s state) map[string]string {
 	}
 	switch table {
 	case "upstream_events":
-		// Only Go can seal a body, and they would be gigabytes: see fillBodies.
+		// Only Go can seal a body, and they would be gigabytes.
 		columns["id"], columns["body"] = "g.stripe_id", "''"
 	case "events":
 		columns["id"] = "'evt_' || g.ulid"
@@ -108,28 +105,12 @@ func (r *rig) fillQueue(ctx context.Context, batches []batch) error {
 	return r.exec(ctx, "VACUUM ANALYZE queue")
 }
 
-// fillBodies gives a real Stripe body to the evenly spaced events that the relay tries its keys on when it starts.
-func (r *rig) fillBodies(ctx context.Context, total int) error {
-	key, _ := base64.StdEncoding.DecodeString(relayproc.EncryptionKey) // a constant
-	ring, err := seal.NewRing([][]byte{key})
-	if err != nil {
-		return err
+// unpackData stores the real event's data as plain JSON, which the relay reads too and SQL can change.
+func (r *rig) unpackData(ctx context.Context) error {
+	var data store.EventData
+	if err := r.db.QueryRow(ctx, `SELECT data FROM events LIMIT 1`).Scan(&data); err != nil {
+		return fmt.Errorf("read the real event: %w", err)
 	}
-	sealer, err := store.Open(ctx, r.postgres.URL(), ring)
-	if err != nil {
-		return err
-	}
-	defer sealer.Close()
-
-	rows, _ := r.db.Query(ctx, `SELECT id FROM upstream_events WHERE seq IN (SELECT 1 + ($1::bigint - 1) * step / 200 FROM generate_series(0, 200) step)`, total)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return fmt.Errorf("pick events to give a body: %w", err)
-	}
-	body, _ := r.payment.events[0].fill(nil, r.payment.cast(nil, &r.tenants[0], time.Now()), 0)
-	updates := new(pgx.Batch)
-	for _, id := range ids {
-		updates.Queue(`UPDATE upstream_events SET body = $2 WHERE id = $1`, id, sealer.SealBody(id, body))
-	}
-	return r.db.SendBatch(ctx, updates).Close()
+	_, err := r.db.Exec(ctx, `UPDATE events SET data = $1, stripe_event_id = $2`, []byte(data), gjson.GetBytes(data, "stripe_event_id").Str)
+	return err
 }

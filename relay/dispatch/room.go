@@ -44,6 +44,7 @@ type room struct {
 	claims      int
 	tidiedAt    time.Time
 	workers     sync.WaitGroup
+	idle        []chan *task // of the workers that wait for a task
 }
 
 func newRoom(timeout time.Duration, attempt func(*task) store.Outcome, recorder *recorder) *room {
@@ -57,6 +58,10 @@ func newRoom(timeout time.Duration, attempt func(*task) store.Outcome, recorder 
 func (r *room) close() {
 	r.mu.Lock()
 	r.isOpen = false
+	for _, inbox := range r.idle {
+		close(inbox)
+	}
+	r.idle = nil
 	r.mu.Unlock()
 	r.tidy()
 	r.workers.Wait()

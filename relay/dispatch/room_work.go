@@ -10,6 +10,8 @@ import (
 // forgetAfter is how long the room remembers a webhook that it has nothing to do with.
 const forgetAfter = time.Minute
 
+const maxIdleWorkers = 256
+
 // start takes claims for which room is reserved, and begins those that have a slot.
 func (r *room) start(tasks []task) {
 	now := time.Now()
@@ -27,13 +29,19 @@ func (r *room) start(tasks []task) {
 // fill begins as many of a webhook's waiting tasks as it has slots for.
 func (r *room) fill(g *gate, now time.Time) {
 	for t := r.take(g, now); t != nil; t = r.take(g, now) {
-		r.workers.Go(func() { r.work(g, t) })
+		if last := len(r.idle) - 1; last >= 0 {
+			r.idle[last] <- t
+			r.idle = r.idle[:last]
+		} else {
+			r.workers.Go(func() { r.work(t) })
+		}
 	}
 }
 
-// work attempts a task, and then any that its slot can serve next.
-func (r *room) work(g *gate, t *task) {
-	for t != nil {
+// work attempts a task, then any that its slot can serve next, and then waits
+// for another, since a new goroutine would have to grow its stack again.
+func (r *room) work(t *task) {
+	for inbox := make(chan *task, 1); t != nil; {
 		var outcome store.Outcome
 		// The process may have been frozen since the task was taken.
 		if r.stale(t, time.Now()) {
@@ -44,15 +52,22 @@ func (r *room) work(g *gate, t *task) {
 
 		now := time.Now()
 		r.mu.Lock()
+		g := r.gates[t.Webhook.Ref]
 		g.running[classOf(t.Bulk)]--
 		if outcome.Tried != nil {
 			g.learn(outcome.Tried.Duration, r.timeout, now)
 		}
 		r.finish(g, outcome)
-		if t = r.take(g, now); t != nil {
-			r.fill(g, now)
+		t = r.take(g, now)
+		r.fill(g, now)
+		rests := t == nil && r.isOpen && len(r.idle) < maxIdleWorkers
+		if rests {
+			r.idle = append(r.idle, inbox)
 		}
 		r.mu.Unlock()
+		if rests {
+			t = <-inbox
+		}
 	}
 }
 

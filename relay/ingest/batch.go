@@ -10,8 +10,12 @@ import (
 	"github.com/payezz/connect-relay/store"
 )
 
-// maxBatchBytes closes a batch of large events early.
-const maxBatchBytes = 4 << 20
+const (
+	// maxBatchBytes closes a batch of large events early.
+	maxBatchBytes = 4 << 20
+	// leastTime is what an event must have left to join a batch, whose deadline it would set.
+	leastTime = time.Second
+)
 
 // newQueues makes several, so that one batch is prepared while PostgreSQL works on another.
 func newQueues() []chan *item {
@@ -32,32 +36,41 @@ func (s *Service) queueOf(it *item) chan *item {
 	return s.queues[int(crc32.ChecksumIEEE([]byte(account))>>16)%len(s.queues)]
 }
 
-// commitBatches commits whatever is queued, again and again, until ctx ends.
-func (s *Service) commitBatches(ctx context.Context, queue chan *item) {
-	for {
-		select {
-		case first := <-queue:
-			if items := gather(first, queue); len(items) > 0 {
-				s.metrics.BatchEvents.Observe(float64(len(items)))
-				s.commitOrSplit(ctx, items)
-			}
-		case <-ctx.Done():
-			return
+// commitBatches commits whatever is queued, again and again, until the queue is closed.
+func (s *Service) commitBatches(queue chan *item) {
+	for first := range queue {
+		items := s.gather(first, queue)
+		if len(items) == 0 {
+			continue
 		}
+		s.metrics.BatchEvents.Observe(float64(len(items)))
+		// The first is the oldest, so its deadline also serves the rest, and those still queued.
+		ctx, cancel := context.WithDeadline(context.Background(), items[0].deadline)
+		s.commitOrSplit(ctx, items)
+		cancel()
 	}
 }
 
 // gather takes what is waiting, without waiting for more.
-func gather(next *item, queue chan *item) (items []*item) {
-	for size := 0; ; {
-		if !next.abandoned.Load() {
+func (s *Service) gather(next *item, queue chan *item) (items []*item) {
+	latest := time.Now().Add(leastTime)
+	for size := 0; ; next = <-queue {
+		if next.deadline.Before(latest) {
+			next.answer(ErrBusy)
+		} else {
 			items, size = append(items, next), size+len(next.body)
 		}
 		if len(items) == store.MaxBatch || size >= maxBatchBytes || len(queue) == 0 {
-			return items
+			break
 		}
-		next = <-queue
 	}
+	// Compressing takes 64 KiB of stack, which every waiting request would grow and keep if it did this itself.
+	for _, it := range items {
+		if it.body != nil {
+			it.sealed = s.store.SealBody(it.upstream.ID, it.body)
+		}
+	}
+	return items
 }
 
 // commitOrSplit answers every item. If the database refuses the batch's values
@@ -73,11 +86,11 @@ func (s *Service) commitOrSplit(ctx context.Context, items []*item) {
 		err = s.commit(ctx, items) // another replica may have stored it at the same moment
 	}
 	s.trouble.Note(err)
+	if err != nil {
+		err = errors.Join(ErrBusy, err)
+	}
 	for _, it := range items {
-		if err != nil {
-			it.receipt, it.err = Receipt{}, errors.Join(ErrBusy, err)
-		}
-		close(it.done)
+		it.answer(err)
 	}
 }
 
@@ -85,9 +98,6 @@ func (s *Service) commitOrSplit(ctx context.Context, items []*item) {
 var errWrongLocks = errors.New("the batch needs other locks")
 
 func (s *Service) commit(ctx context.Context, items []*item) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
-
 	keys := keysOf(items)
 	for {
 		if err := s.tryCommit(ctx, items, &keys); !errors.Is(err, errWrongLocks) {

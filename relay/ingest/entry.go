@@ -3,9 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
-	"github.com/payezz/connect-relay/store"
 	"github.com/payezz/connect-relay/tenants"
 	"github.com/payezz/connect-relay/tenants/event"
 	"github.com/payezz/connect-relay/translate"
@@ -25,43 +23,14 @@ type Publication struct {
 	Only          tenants.WebhookRef // its one webhook, whatever the filter; 0 is all that subscribe
 }
 
-// origin says why an item is submitted, which decides what a stored copy means.
-type origin int
-
-const (
-	arrived  origin = iota // a stored copy makes it a duplicate
-	released               // it goes on if the stored copy is unrouted
-	retried                // it goes on unless the stored copy is routed
-)
-
-// item is one event on its way into a batch: either upstream or publication is set.
-type item struct {
-	upstream *translate.Upstream
-	origin   origin
-	body     []byte      // sealed; only where it arrived
-	tenant   tenants.Ref // named by an operator
-	account  string      // of that tenant
-
-	publication *Publication
-
-	abandoned atomic.Bool   // nobody waits for it any more
-	done      chan struct{} // gets a value when the body is sealed, and is closed when the item is answered
-	receipt   Receipt
-	err       error
-}
-
 // Accept takes an event that was read from Stripe's API on behalf of an account.
 // Calls made together share a commit.
-func (s *Service) Accept(ctx context.Context, body []byte, account string) (Receipt, error) {
+func (s *Service) Accept(body []byte, account string) (Receipt, error) {
 	upstream, err := s.parse(body, account)
 	if err != nil {
 		return Receipt{}, err
 	}
-	it, err := s.arrival(ctx, upstream, body)
-	if err != nil {
-		return Receipt{}, err
-	}
-	return s.submit(ctx, it)
+	return s.submit(&item{upstream: upstream, body: body})
 }
 
 // Retry translates and routes a stored event again. For an event without an
@@ -80,12 +49,12 @@ func (s *Service) Retry(ctx context.Context, stripeID string, tenant tenants.Ref
 			return Receipt{}, err
 		}
 	}
-	return s.submit(ctx, it)
+	return s.submit(it)
 }
 
 // Publish stores and sends an event. If its id is known already, nothing happens.
-func (s *Service) Publish(ctx context.Context, p Publication) (Receipt, error) {
-	return s.submit(ctx, &item{publication: &p, done: make(chan struct{})})
+func (s *Service) Publish(p Publication) (Receipt, error) {
+	return s.submit(&item{publication: &p})
 }
 
 func (s *Service) parse(body []byte, account string) (*translate.Upstream, error) {
@@ -102,15 +71,5 @@ func (s *Service) stored(ctx context.Context, stripeID string, origin origin) (*
 		return nil, err
 	}
 	upstream, err := s.parse(stored.Body, stored.Account)
-	return &item{upstream: upstream, origin: origin, done: make(chan struct{})}, err
-}
-
-// goesOn reports whether the item is to be routed although it is stored with this status.
-func (it *item) goesOn(stored store.UpstreamStatus) bool {
-	return it.origin == released && stored == store.Unrouted || it.origin == retried && stored != store.Routed
-}
-
-// translatable reports whether the item is a Stripe event that may make a domain event.
-func (it *item) translatable() bool {
-	return it.upstream != nil && it.upstream.Ignored == "" && it.upstream.Untranslatable == ""
+	return &item{upstream: upstream, origin: origin}, err
 }

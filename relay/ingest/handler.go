@@ -18,7 +18,11 @@ type badSignature struct{ error }
 // Handle serves Stripe's webhook. It answers 200 only once the event is committed.
 func (s *Service) Handle(c echo.Context) error {
 	began := time.Now()
-	outcome, err := s.receive(c.Request(), began)
+	var outcome string
+	err := s.withBody(c.Request(), func(body []byte) (err error) {
+		outcome, err = s.receive(body, c.Request().Header.Get("Stripe-Signature"))
+		return err
+	})
 	status, contentType, body := http.StatusOK, echo.MIMEApplicationJSON, []byte(`{"status":"`+outcome+`"}`)
 	if err != nil {
 		status, outcome, body = s.refuse(err)
@@ -29,36 +33,27 @@ func (s *Service) Handle(c echo.Context) error {
 	return c.Blob(status, contentType, body)
 }
 
-func (s *Service) receive(r *http.Request, now time.Time) (outcome string, err error) {
-	header := r.Header.Get("Stripe-Signature")
-	var it *item
-	err = s.withBody(r, func(body []byte) error {
-		if err := checkTimestamp(header, now); err != nil {
-			return &badSignature{err}
-		}
-		testOnly, err := s.verify(body, header)
-		if err != nil {
-			return &badSignature{err}
-		}
-		upstream, err := s.parse(body, "")
-		if err != nil {
-			return err
-		}
-		if testOnly && upstream.Mode == tenants.Live {
-			return &badSignature{errTestSecret}
-		}
-		s.accepted.Add(1)
-		s.refused.Store(0)
-		it, err = s.arrival(r.Context(), upstream, body)
-		return err
-	})
+func (s *Service) receive(body []byte, signature string) (outcome string, err error) {
+	if err := checkTimestamp(signature, time.Now()); err != nil {
+		return "", &badSignature{err}
+	}
+	testOnly, err := s.verify(body, signature)
+	if err != nil {
+		return "", &badSignature{err}
+	}
+	u, err := s.parse(body, "")
 	if err != nil {
 		return "", err
 	}
+	if testOnly && u.Mode == tenants.Live {
+		return "", &badSignature{errTestSecret}
+	}
+	s.accepted.Add(1)
+	s.refused.Store(0)
 
-	receipt, err := s.submit(r.Context(), it)
+	receipt, err := s.submit(&item{upstream: u, body: body})
 	if line := s.log.Check(zap.DebugLevel, "event received"); line != nil {
-		line.Write(zap.String("stripe_event", it.upstream.ID), zap.String("type", it.upstream.Type), zap.String("account", it.upstream.Account),
+		line.Write(zap.String("stripe_event", u.ID), zap.String("type", u.Type), zap.String("account", u.Account),
 			zap.String("status", string(receipt.Status)), zap.Bool("duplicate", receipt.Duplicate), zap.Error(err))
 	}
 	if receipt.Duplicate {

@@ -78,7 +78,7 @@ func (p *plan) addUpstream(seq int64, it *item) Receipt {
 		return Receipt{}
 	}
 
-	row := store.NewUpstream{Seq: seq, ID: u.ID, Type: u.Type, Account: u.Account, Mode: u.Mode, Created: u.Created, Body: it.body}
+	row := store.NewUpstream{Seq: seq, ID: u.ID, Type: u.Type, Account: u.Account, Mode: u.Mode, Created: u.Created, Body: it.sealed}
 	row.UpstreamState = p.route(&row, it)
 	if stored && row.UpstreamState == before {
 		return Receipt{UpstreamState: before, Duplicate: true}

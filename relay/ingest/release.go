@@ -35,19 +35,11 @@ func (s *Service) releaseSome(ctx context.Context) (more bool, err error) {
 
 	// Queued one after another, so that they keep the order in which they came.
 	for _, it := range items {
-		select {
-		case s.queueOf(it) <- it:
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
+		s.enqueue(it)
 	}
 	for _, it := range items {
-		select {
-		case <-it.done:
-			failed, more = cmp.Or(it.err, failed), more || it.err == nil && !it.receipt.Duplicate
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
+		receipt, err := it.wait()
+		failed, more = cmp.Or(err, failed), more || err == nil && !receipt.Duplicate
 	}
 	return more, failed
 }

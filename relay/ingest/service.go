@@ -9,7 +9,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,10 +51,12 @@ type Service struct {
 	trouble    *loop.Trouble
 	refusals   *loop.Trouble
 
-	unsealed    chan *item
 	queues      []chan *item // each has its own commits
 	largeBodies *semaphore.Weighted
 	release     loop.Signal
+
+	stopping sync.RWMutex
+	stopped  bool
 
 	accepted, refused atomic.Uint64
 }
@@ -65,23 +66,25 @@ func New(config Config, st *store.Store, dispatcher *dispatch.Dispatcher, m *met
 	return &Service{
 		config: config, store: st, dispatcher: dispatcher, metrics: m, log: log,
 		trouble: loop.NewTrouble(log, "commit events"), refusals: loop.NewTrouble(log, "read Stripe's requests"),
-		unsealed: make(chan *item), queues: newQueues(), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
+		queues: newQueues(), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
 	}
 }
 
 // Run commits events, and releases those that waited for an owner, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		running.Go(func() { s.sealBodies(ctx) })
-	}
+	var writers sync.WaitGroup
 	for _, queue := range s.queues {
-		running.Go(func() { s.commitBatches(ctx, queue) })
+		writers.Go(func() { s.commitBatches(queue) })
 	}
-	running.Go(func() {
-		loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: s.releaseSome}.Run(ctx)
-	})
-	running.Wait()
+	loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: s.releaseSome}.Run(ctx)
+
+	s.stopping.Lock()
+	s.stopped = true
+	s.stopping.Unlock()
+	for _, queue := range s.queues {
+		close(queue)
+	}
+	writers.Wait()
 }
 
 // Signatures counts the Stripe signatures that this replica has accepted, and
@@ -94,22 +97,24 @@ type Receipt struct {
 	Duplicate bool // it was known, and nothing changed
 }
 
-// submit waits for the item to be committed.
-func (s *Service) submit(ctx context.Context, it *item) (Receipt, error) {
+// submit waits for the item to be committed or refused, which is within commitTimeout.
+func (s *Service) submit(it *item) (Receipt, error) {
+	s.enqueue(it)
+	return it.wait()
+}
+
+func (s *Service) enqueue(it *item) {
+	it.deadline = time.Now().Add(commitTimeout)
+	it.answered.Add(1)
+	s.stopping.RLock()
+	defer s.stopping.RUnlock()
+	if s.stopped {
+		it.answer(ErrBusy)
+		return
+	}
 	select {
 	case s.queueOf(it) <- it:
 	default:
-		return Receipt{}, ErrBusy
+		it.answer(ErrBusy)
 	}
-
-	timeout := time.NewTimer(commitTimeout)
-	defer timeout.Stop()
-	select {
-	case <-it.done:
-		return it.receipt, it.err
-	case <-timeout.C:
-	case <-ctx.Done():
-	}
-	it.abandoned.Store(true)
-	return Receipt{}, errors.Join(ErrBusy, ctx.Err())
 }

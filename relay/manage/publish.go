@@ -63,7 +63,7 @@ func (s *Service) Publish(ctx context.Context, c Caller, idempotencyKey string, 
 	// The id holds no time, because a repeat comes at another.
 	id := ident.Event(time.Time{}, "published", tenant.ID, string(scope.Mode), idempotencyKey)
 	e := event.Event{ID: id, Type: event.Type(word(in.Type)), CreatedAt: now.Truncate(time.Second), Data: data}
-	receipt, err := s.ingest.Publish(ctx, ingest.Publication{Scope: scope, Event: e})
+	receipt, err := s.ingest.Publish(ingest.Publication{Scope: scope, Event: e})
 	if err != nil || !receipt.Duplicate {
 		return Published{e, true}, orNotFound(err, "tenant", tenant.ID)
 	}

@@ -105,6 +105,6 @@ func (s *Service) TestWebhook(ctx context.Context, c Caller, id string) (TestEve
 	}); err != nil {
 		return TestEvent{}, err
 	}
-	_, err = s.ingest.Publish(ctx, ingest.Publication{Scope: w.Scope, Event: e, Only: w.Ref})
+	_, err = s.ingest.Publish(ingest.Publication{Scope: w.Scope, Event: e, Only: w.Ref})
 	return sent, err
 }

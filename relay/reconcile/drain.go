@@ -24,7 +24,7 @@ func (s *Service) drain(ctx context.Context, sweep *store.Sweep, step *store.Swe
 		var group errgroup.Group
 		for i, e := range wave {
 			group.Go(func() error {
-				receipts[i], errs[i] = s.Ingest.Accept(ctx, e.Body, sweep.Account)
+				receipts[i], errs[i] = s.Ingest.Accept(e.Body, sweep.Account)
 				if _, malformed := errors.AsType[*ingest.Malformed](errs[i]); malformed {
 					return nil // another try would not help
 				}

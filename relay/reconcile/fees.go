@@ -77,7 +77,7 @@ func (s *Service) publishFees(ctx context.Context, p *store.UnsettledPayment) er
 		return &failure{kind: rejected, text: notStripe} // a date past year 9999
 	}
 	id := ident.Sequel(p.EventID, string(event.PaymentIntentFeesSettled))
-	_, err = s.Ingest.Publish(ctx, ingest.Publication{
+	_, err = s.Ingest.Publish(ingest.Publication{
 		Scope:         tenants.Scope{Tenant: p.Tenant, Mode: s.Mode},
 		Event:         event.Event{ID: id, Type: event.PaymentIntentFeesSettled, CreatedAt: p.CreatedAt, Data: data},
 		StripeEventID: p.StripeEventID,
