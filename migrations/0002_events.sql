@@ -19,7 +19,7 @@ CREATE TABLE upstream_events (
     account     text COLLATE "C" NOT NULL, -- as Stripe named it; '' on the platform's endpoint
     status      text COLLATE "C" NOT NULL, -- routed, unrouted, ignored, untranslatable, dismissed
     reason      text NOT NULL,
-    waits_for   text COLLATE "C", -- while unrouted: the id of an account or of a parent object
+    waits_for   text COLLATE "C", -- while unrouted: the id of an account or of a parent object; otherwise, with no tenant: the destination
     event_id    text COLLATE "C", -- once routed
     body        bytea NOT NULL    -- compressed, then encrypted
 );

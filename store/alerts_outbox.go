@@ -10,9 +10,9 @@ import (
 	"github.com/payezz/connect-relay/tenants"
 )
 
-// outboxLock is a lock that no tenant has. Every change to the outbox holds it:
+// lockOutbox takes an advisory lock. Every change to the outbox holds it:
 // they are short and rare, and taking turns spares them an order of row locks.
-const outboxLock tenants.Ref = -1
+const lockOutbox = `SELECT pg_advisory_xact_lock(1919249507, 0)`
 
 // addressBatch is how many alerts one transaction puts in the outbox.
 const addressBatch = 2000
@@ -25,7 +25,7 @@ type Operators struct {
 
 func (s *Store) changeOutbox(ctx context.Context, work func(*Tx) error) error {
 	return s.Tx(ctx, func(tx *Tx) error {
-		if err := tx.LockTenant(ctx, outboxLock); err != nil {
+		if _, err := exec(ctx, tx.db, "lock the outbox", lockOutbox); err != nil {
 			return err
 		}
 		return work(tx)

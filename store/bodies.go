@@ -28,12 +28,6 @@ func (q Queries) StoredBody(ctx context.Context, stripeID string) (StoredBody, e
 	return stored, while("open "+stripeID, err)
 }
 
-// UpstreamBody gives the bytes that Stripe sent.
-func (q Queries) UpstreamBody(ctx context.Context, stripeID string) ([]byte, error) {
-	stored, err := q.StoredBody(ctx, stripeID)
-	return stored.Body, err
-}
-
 func (q Queries) openBody(stripeID string, sealed []byte) ([]byte, error) {
 	packed, err := q.ring.Open(sealed, stripeID)
 	if err != nil {

@@ -22,8 +22,13 @@ var eraseStages = []string{
 	SELECT min($3::text) FROM gone`,
 	eraseFound("events", `tenant = $1`),
 	eraseFound("ledger", `tenant = $1`),
-	eraseScanned("upstream_events"),
-	eraseScanned("objects"),
+	// What was set aside before its account was linked, or without being routed, has no tenant.
+	eraseScanned("upstream_events", `DELETE FROM upstream_events`,
+		`tenant = $1 OR tenant IS NULL AND ARRAY[account, waits_for] && ARRAY(SELECT id FROM accounts WHERE tenant = $1)`),
+	// The ids of destination charges stay, as the platform's own, or their disputes would wait for them for ever.
+	eraseScanned("objects", `UPDATE objects SET tenant = 0, created_at = NULL, reference_key = NULL, heir_of = NULL, facts = '{}'`,
+		`tenant = $1 AND account = ''`),
+	eraseScanned("objects", `DELETE FROM objects`, `tenant = $1`),
 	eraseFound("failing_webhooks", `webhook = ANY (ARRAY(`+webhooksOfTenant+`))`),
 	eraseFound("alerts", `tenant = $1`),
 	eraseFound("alert_outbox", `tenant = $1`),
@@ -49,11 +54,11 @@ func eraseFound(table, where string) string {
 
 // eraseScanned is a stage for a table with no index on its tenant, which ingest
 // would pay for with every event. It reads the whole table, a range of ids at a time.
-func eraseScanned(table string) string {
+func eraseScanned(table, change, where string) string {
 	return `WITH upto AS (
 		SELECT max(id) AS id FROM (SELECT id FROM ` + table + ` WHERE id > $3 ORDER BY id LIMIT $2 * 4) ids
 	), gone AS (
-		DELETE FROM ` + table + ` WHERE id > $3 AND id <= (SELECT id FROM upto) AND CASE WHEN tenant = $1 THEN true END
+		` + change + ` WHERE id > $3 AND id <= (SELECT id FROM upto) AND CASE WHEN ` + where + ` THEN true END
 	) SELECT id FROM upto`
 }
 

@@ -143,6 +143,22 @@ func (q Queries) LastSeq(ctx context.Context, scope tenants.Scope) (int64, error
 	return first(q.LastSeqs(ctx, []tenants.Scope{scope}))
 }
 
+// SeqReceivedBefore gives a seq, at most through, up to which all of a scope's events were received
+// before a time. The time of receipt grows with seq, so a binary search does without an index on it.
+func (q Queries) SeqReceivedBefore(ctx context.Context, scope tenants.Scope, at time.Time, through int64) (int64, error) {
+	return first(walk(ctx, q.db, "find where the period starts", pgx.RowTo[int64], `
+		WITH RECURSIVE bounds (low, high) AS (
+			SELECT 0::bigint, $4::bigint
+			UNION ALL
+			SELECT CASE WHEN early THEN middle ELSE low END, CASE WHEN early THEN high ELSE middle - 1 END
+			FROM bounds, LATERAL (SELECT (low + high + 1) / 2 AS middle) m,
+				LATERAL (SELECT coalesce((SELECT received_at < $3 FROM events WHERE `+ofScope+` AND seq <= middle
+					ORDER BY tenant DESC, seq DESC LIMIT 1), true) AS early OFFSET 0) probe
+			WHERE low < high
+		)
+		SELECT max(low) FROM bounds`, scope.Tenant, scope.Mode, at, through))
+}
+
 // EventHead is what decides whether a webhook is owed an event.
 type EventHead struct {
 	Seq        int64

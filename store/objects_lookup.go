@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"maps"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -66,7 +64,7 @@ func lookUp[T any](ctx context.Context, q Queries, scope tenants.Scope, kind obj
 	var none T
 	record, err := one(ctx, q.db, "look up the object", scanObject, `SELECT `+objectColumns+` FROM objects o
 		WHERE id = $1 AND tenant = $2 AND mode = $3 AND kind = $4 AND created_at IS NOT NULL`,
-		storableID(id), scope.Tenant, scope.Mode, kind)
+		Storable(id), scope.Tenant, scope.Mode, kind)
 	if err != nil {
 		return none, err
 	}
@@ -103,7 +101,7 @@ func lookUpReference[T any](ctx context.Context, q Queries, scope tenants.Scope,
 		before.InfinityModifier = pgtype.Infinity
 	}
 	records, err := walk(ctx, q.db, "look up the reference", scanObject, selectByReference,
-		scope.Tenant, scope.Mode, referenceKey(page.ReferenceID), kind, kind.Ancestors(), before, storableID(page.After.ID), page.Limit)
+		scope.Tenant, scope.Mode, referenceKey(page.ReferenceID), kind, kind.Ancestors(), before, Storable(page.After.ID), page.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -140,12 +138,4 @@ func (q Queries) ancestors(ctx context.Context, scope tenants.Scope, records []*
 			return nil, while("follow the objects' links", err)
 		}
 	}
-}
-
-// storableID turns text that PostgreSQL would refuse into an id that nothing has.
-func storableID(id string) string {
-	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) {
-		return ""
-	}
-	return id
 }

@@ -29,7 +29,7 @@ var selectRelated = `WITH RECURSIVE family AS (
 // mode searches them all. Retention may have removed an event since.
 func (q Queries) SearchEventIDs(ctx context.Context, scope tenants.Scope, text string) ([]string, error) {
 	records, err := walk(ctx, q.db, "search the objects", scanObject, selectRelated,
-		scope.Tenant, scope.Mode, storableID(text), referenceKey(text), maxSearchedObjects)
+		scope.Tenant, scope.Mode, Storable(text), referenceKey(text), maxSearchedObjects)
 	var ids []string
 	for _, record := range records {
 		ids = append(ids, record.EventIDs()...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -47,4 +48,47 @@ func while(doing string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// indexesOnly leaves the planner nothing but index walks and nested loops for
+// the rest of the transaction. Without statistics, or with skewed ones, it
+// would sometimes read and sort a whole table for one page.
+//
+// The statements that rely on it also write "x = ANY (ARRAY[$1]) ORDER BY x, seq"
+// where "x = $1 ORDER BY seq" would do. That leaves one index which gives the
+// order, so the planner cannot walk the primary key and filter it.
+const indexesOnly = `SELECT set_config('jit', 'off', true), ` + indexesOnlySettings
+
+const indexesOnlySettings = `set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
+
+// walk is many under indexesOnly, in one round trip.
+func walk[T any](ctx context.Context, db conn, doing string, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	var (
+		batch  pgx.Batch
+		values []T
+	)
+	batch.Queue(indexesOnly)
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		values, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	err := db.SendBatch(ctx, &batch).Close()
+	return values, while(doing, err)
+}
+
+// first gives the only row of a result, or ErrNotFound.
+func first[T any](rows []T, err error) (row T, _ error) {
+	if err != nil {
+		return row, err
+	}
+	if len(rows) == 0 {
+		return row, ErrNotFound
+	}
+	return rows[0], nil
+}
+
+// Storable turns what PostgreSQL would refuse in text into U+FFFD, which no id holds, so a look-up finds nothing.
+func Storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -19,9 +19,6 @@ import (
 	"github.com/payezz/connect-relay/internal/seal"
 )
 
-// ErrNotFound means that the row asked for does not exist.
-var ErrNotFound = errors.New("not found")
-
 const (
 	connectTimeout = 3 * time.Second
 	poolSize       = 8 // of each of the two pools, unless the URL sets pool_max_conns

@@ -35,7 +35,7 @@ type UpstreamFilter struct {
 
 const selectUpstream = `SELECT u.seq, u.id, u.type, u.mode, u.account, coalesce(u.tenant, 0),
 	coalesce((SELECT id FROM tenants WHERE ref = u.tenant), ''), u.status, u.reason,
-	coalesce(u.waits_for, ''), coalesce(u.event_id, ''), u.created_at, u.received_at FROM upstream_events u WHERE `
+	CASE WHEN u.status = 'unrouted' THEN coalesce(u.waits_for, '') ELSE '' END, coalesce(u.event_id, ''), u.created_at, u.received_at FROM upstream_events u WHERE `
 
 // UpstreamEvents lists upstream events, newest first, by seq.
 func (q Queries) UpstreamEvents(ctx context.Context, f UpstreamFilter, page Page) ([]UpstreamRow, error) {
@@ -59,7 +59,7 @@ func (q Queries) UpstreamByID(ctx context.Context, id string) (UpstreamRow, erro
 // DismissUpstream takes an unrouted or untranslatable event off the list of what waits, and reports whether it was one.
 func (tx *Tx) DismissUpstream(ctx context.Context, id string) (bool, error) {
 	changed, err := exec(ctx, tx.db, "dismiss the upstream event", `
-		UPDATE upstream_events SET status = 'dismissed', waits_for = NULL
+		UPDATE upstream_events SET status = 'dismissed'
 		WHERE id = $1 AND CASE WHEN status IN ('unrouted', 'untranslatable') THEN true END`, id)
 	return changed > 0, err
 }

@@ -3,7 +3,6 @@ package translate
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/payezz/connect-relay/internal/ident"
 	"github.com/payezz/connect-relay/internal/object"
@@ -18,7 +17,12 @@ type Result struct {
 	Entries []event.LedgerEntry
 	Objects []*object.Record // changed copies, to be stored
 	Ignored string           // why there is no event
+	// Repeats is the event that was made of the same thing, if its id is not
+	// EventID: Stripe's two reports disagree on when the object was created.
+	Repeats string
 }
+
+const reportedBefore = "an earlier Stripe event reported the same thing"
 
 // application is one call of Apply.
 type application struct {
@@ -37,16 +41,21 @@ type application struct {
 // changes neither u nor k.
 func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
 	// Records and the ledger outlive events, so a repeat is known after retention too.
-	if own := k[u.key]; own != nil && u.EventID != "" && slices.Contains(own.EventIDs(), u.EventID) {
-		repeat = true
+	if own := k[u.key]; own != nil {
+		for _, id := range own.EventIDs() {
+			if id == u.EventID {
+				repeat = true
+			} else if ident.SameEvent(id, u.EventID) {
+				return Result{Repeats: id, Ignored: reportedBefore}
+			}
+		}
 	}
-	a := &application{upstream: u, known: k, account: account, repeat: repeat}
-	links := u.knownLinks(k)
 	if account == "" {
-		a.rememberPlatforms(links)
-		return Result{Objects: a.Objects, Ignored: "the platform's own business"}
+		return Result{Objects: u.Remember(k, ""), Ignored: "the platform's own business"}
 	}
 
+	a := &application{upstream: u, known: k, account: account, repeat: repeat}
+	links := u.knownLinks(k)
 	a.own = a.edit(u.key)
 	shown := *a.own
 	shown.Links, shown.Metadata, shown.Reference = links, u.state.Metadata, cmp.Or(u.state.Reference, shown.Reference)
@@ -66,7 +75,7 @@ func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
 		record.Note(state.Event)
 	}
 	if repeat {
-		return Result{Objects: a.Objects, Ignored: "an earlier Stripe event reported the same thing"}
+		return Result{Objects: a.Objects, Ignored: reportedBefore}
 	}
 	if data != nil {
 		encoded, _ := json.Marshal(data) // only a time past year 9999 could fail, and node.time gives none
@@ -75,16 +84,20 @@ func (u *Upstream) Apply(k object.Known, account string, repeat bool) Result {
 	return a.Result
 }
 
-// rememberPlatforms records just enough of an object of the platform's own
-// for its refunds and disputes not to wait for it.
-func (a *application) rememberPlatforms(links object.Links) {
-	u := a.upstream
-	if stored := a.known[u.key]; stored != nil && stored.Owner() != "" {
-		return
+// Remember records just enough of an object on the platform's endpoint, when
+// it makes no event, for its refunds and disputes not to wait for it. The
+// account is "" for the platform's own, or that of a deleted tenant.
+func (u *Upstream) Remember(k object.Known, account string) []*object.Record {
+	if stored := k[u.key]; u.Account != "" || stored != nil && stored.Owner() != "" {
+		return nil
 	}
-	a.own = a.edit(u.key)
-	a.own.Links, a.own.Reference = links, cmp.Or(u.state.Reference, a.own.Reference)
-	a.linkCharge(links.ChargeID)
+	a := &application{upstream: u, known: k, account: account}
+	own := a.edit(u.key)
+	if own.Links = u.knownLinks(k); account == "" {
+		own.Reference = cmp.Or(u.state.Reference, own.Reference)
+	}
+	a.linkCharge(own.ChargeID)
+	return a.Objects
 }
 
 // linkCharge gives the charge of a payment on the platform's endpoint a record

@@ -31,6 +31,9 @@ func readDispute(sub *subject, s source) error {
 		moved, fee = disputeMovement(s, money, +1)
 	default:
 	}
+	if sub.key.Account == "" {
+		fee = 0 // the platform pays it for a destination charge
+	}
 
 	sub.finish = func(a *application) any {
 		a.linked(object.KindPayment, a.common.PaymentIntentID) // so that a search for the payment finds this event

@@ -56,28 +56,32 @@ func (u *Upstream) knownLinks(k object.Known) object.Links {
 	return links
 }
 
+// Destination gives the account that the object of an event without one names.
+// It may be called for an ignored or untranslatable event too.
+func (u *Upstream) Destination() string { return u.destination }
+
 // Owner finds the connected account that the event belongs to.
 func (u *Upstream) Owner(k object.Known) Owner {
 	if account := cmp.Or(u.Account, u.destination); account != "" {
 		return Owner{Account: account}
 	}
 	links := u.knownLinks(k)
-	var nearest object.Key
+	var awaited string
 	for _, kind := range u.follows {
 		key := u.key.Sibling(kind, *links.Link(kind))
 		if parent := k[key]; parent != nil && parent.Owner() != "" {
 			return Owner{Account: parent.Owner()}
 		}
-		if nearest.ID == "" {
-			nearest = key
+		// A payment is sure to be reported, while a subscription may be older than
+		// the relay. A charge has nothing to add to its payment.
+		if key.ID != "" && k[key] == nil && (awaited == "" || kind == object.KindPayment) &&
+			(kind != object.KindCharge || links.PaymentIntentID == "") {
+			awaited = key.ID
 		}
 	}
 	// An earlier event of the same object may have been routed by a link, or by hand.
 	if own := k[u.key]; own != nil && own.Owner() != "" && len(u.follows) > 0 {
 		return Owner{Account: own.Owner()}
 	}
-	if nearest.ID != "" && k[nearest] == nil {
-		return Owner{WaitsFor: nearest.ID}
-	}
-	return Owner{Platform: true}
+	return Owner{WaitsFor: awaited, Platform: awaited == ""}
 }

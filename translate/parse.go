@@ -32,7 +32,7 @@ type Upstream struct {
 	Mode              tenants.Mode
 	Created           time.Time
 	// Ignored and Untranslatable give the reason when the body alone decides
-	// the matter. With either set, none of the methods may be called.
+	// the matter. With either set, only Destination may be called.
 	Ignored, Untranslatable string
 	// EventID is the id of the event that this one makes; "" if it makes none.
 	EventID string
@@ -95,6 +95,9 @@ func (u *Upstream) read(s source) error {
 		return errors.New("a thin (v2) event carries no object: set the Stripe destination's payload style to snapshot")
 	}
 	rule, ok := rules[u.Type]
+	if !ok && u.Account == "" {
+		u.destination = cmp.Or(s.destination(), s.id("destination")) // the second is a transfer's
+	}
 	switch account := s.envelope.at("account"); {
 	case u.Type == "":
 		return errors.New("the event has no type")

@@ -34,7 +34,7 @@ func refundHistory(t *rapid.T) (bodies [][]byte, wanted totals) {
 			}
 		}
 		if bodies = append(bodies, body); rapid.Bool().Draw(t, "twice") {
-			bodies = append(bodies, again(body))
+			bodies = append(bodies, again(body, set{"/created": epoch.Unix() + int64(second+rapid.IntRange(0, 3).Draw(t, "delay"))}))
 		}
 	}
 	return bodies, wanted

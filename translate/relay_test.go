@@ -172,3 +172,74 @@ func TestPublicEventsEndRoutedOrIgnoredInARelay(t *testing.T) {
 		}
 	}
 }
+
+func TestPaymentReportedWithAnotherCreationTimeIsOneEvent(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	paid := stripe(event.PaymentIntentSucceeded, 1, sample.Options{Account: w.AddTenant("shop")})
+	w.Send(paid, again(paid, set{"created": epoch.Unix() - 9, "amount_received": 7}), again(paid, set{"created": absent}))
+	require.Equal(t, totals{"payment": 1499}, totalsOf(t, ledgerOf(t, w, "shop")))
+	require.Equal(t, 1, w.Count(`SELECT count(*) FROM events`))
+	require.Equal(t, 3, w.Count(`SELECT count(*) FROM upstream_events u JOIN events e ON e.id = u.event_id WHERE status = 'routed'`))
+}
+
+func TestEventWithTwoParentsFollowsTheOneThatHasAnOwner(t *testing.T) {
+	t.Parallel()
+	o := sample.Options{Destination: account, PaymentID: "pi_1", SubscriptionID: "sub_1"}
+	noOwner := set{"transfer_data": nil, "on_behalf_of": nil}
+	invoice := stripe(event.InvoicePaid, 1, o, noOwner)
+
+	m := newMemory(t)
+	require.Equal(t, outcome{status: "unrouted", reason: "pi_1"}, m.take(invoice))
+	m.routed(stripe(event.PaymentIntentSucceeded, 1, o), invoice)
+
+	m = newMemory(t)
+	m.take(stripe(event.SubscriptionCreated, 0, o, noOwner))
+	require.Equal(t, outcome{status: "unrouted", reason: "pi_1"}, m.take(invoice))
+
+	m = newMemory(t)
+	m.take(stripe(event.PaymentIntentSucceeded, 1, o, noOwner))
+	require.Equal(t, outcome{status: "unrouted", reason: "sub_1"}, m.take(invoice))
+	m.routed(stripe(event.SubscriptionCreated, 0, o), invoice)
+}
+
+func TestDisputeFeeOfADestinationChargeIsNotTheTenants(t *testing.T) {
+	t.Parallel()
+	m, o := newMemory(t), sample.Options{Destination: account, PaymentID: "pi_1"}
+	m.routed(stripe(event.PaymentIntentSucceeded, 1, o),
+		stripe(event.DisputeFundsWithdrawn, 9, o, set{"balance_transactions": raw(`[{"amount": -1499, "fee": 2000, "currency": "eur"}]`)}))
+	require.Equal(t, [2]int64{-1499, 0}, [2]int64{m.entries[1].AmountMinor, m.entries[1].FeeMinor})
+}
+
+func TestFollowersOfADeletedTenantsPaymentsAreIgnored(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	before := sample.Options{Destination: w.AddTenant("shop"), PaymentID: "pi_before"}
+	after := sample.Options{Destination: account, PaymentID: "pi_after"}
+	w.Send(stripe(event.PaymentIntentSucceeded, 1, before))
+	w.Must(http.MethodDelete, "/v1/tenants/shop?erase=true", nil)
+
+	w.Send(stripe(event.DisputeOpened, 9, before), stripe(event.DisputeOpened, 9, after),
+		stripe(event.PaymentIntentSucceeded, 1, after), stripe(event.RefundFailed, 9, after))
+	relaytest.Until(t, "all are ignored", func() bool { return w.Count(`SELECT count(*) FROM upstream_events WHERE status = 'ignored'`) == 4 })
+	require.Zero(t, w.Count(`SELECT count(*) FROM objects WHERE reference_key IS NOT NULL`))
+}
+
+func TestErasingFindsTheBodiesThatWereNeverRouted(t *testing.T) {
+	t.Parallel()
+	w := relaytest.New(t)
+	direct, destined := sample.Options{}, sample.Options{Destination: account}
+	outside, broken := set{"/type": "charge.updated"}, set{"amount_received": "much"}
+	paid := func(o sample.Options, changes ...set) []byte {
+		return stripe(event.PaymentIntentSucceeded, 1, o, changes...)
+	}
+	dismissed, strangers := paid(destined), paid(sample.Options{Destination: "acct_other"}, outside)
+	w.Send(paid(direct, outside), paid(direct, broken), paid(destined, outside), dismissed, strangers)
+	w.Must(http.MethodPost, "/v1/upstream-events/"+gjson.GetBytes(dismissed, "id").Str+"/dismiss", nil)
+	w.AddTenant("shop")
+	w.Send(paid(destined, outside), paid(destined, broken))
+
+	w.Must(http.MethodDelete, "/v1/tenants/shop", relaytest.JSON{"erase": true})
+	left := w.Must(http.MethodGet, "/v1/upstream-events", nil)
+	requireFields(t, left.Body, map[string]string{"data.#": "1", "data.0.id": gjson.GetBytes(strangers, "id").Raw, "data.0.waits_for": ""})
+}

@@ -115,6 +115,15 @@ func stories(tag string, owner sample.Options) []story {
 	begin("a refund that fails and is made again, with only totals and no payment named")
 	tell(remade, refunded("500"), succeeded(), refund(5, 0, 500, totalOnly), failure(60, withoutPayment), refund(90, 0, 500, totalOnly))
 
+	begin("a refund with no id, reported at two times")
+	tell(totals{"payment": 2000, "refund": -2000}, refunded("2000"), succeeded(), refund(5, 0, 2000), refund(12, 0, 2000))
+
+	begin("a refund that fails and is made again within a second, with only totals")
+	tell(remade, refunded("500"), succeeded(), refund(5, 0, 500, totalOnly), failure(5), refund(5, 0, 500, totalOnly))
+
+	begin("a refund that fails at once, with only a total")
+	tell(totals{"payment": 2000, "refund": -500, "refund_reversal": 500}, refunded("0"), succeeded(), refund(5, 0, 500, totalOnly), failure(5))
+
 	begin("a refund reported twice that fails for good")
 	tell(totals{"payment": 2000, "refund": -500, "refund_reversal": 500}, refunded("0"), succeeded(), refund(5, 0, 500), refund(5, 0, 500), failure(60))
 

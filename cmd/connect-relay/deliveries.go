@@ -53,7 +53,7 @@ type deliverySelection struct {
 	ID string `arg:"" optional:"" help:"One delivery's id."`
 	deliveryFilter
 	periodFlags
-	All bool `help:"Every dead delivery that the key can see."`
+	All bool `help:"Every dead delivery in one mode: the key's, else --mode, else live."`
 }
 
 func (c deliverySelection) run(r *remote, action, done string) error {

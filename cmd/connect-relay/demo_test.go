@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/payezz/connect-relay/relay/manage"
 )
 
 // Two demos run at once, so at least one finds its usual ports busy.
@@ -32,6 +34,7 @@ func TestDemo(t *testing.T) {
 			require.Zero(t, code, "%s: %s", command, errs)
 		}
 	}
+	require.Contains(t, staying.text(), os.Getenv("RELAY_URL")+manage.LinkPath+"?token=")
 	staying.await("acme processed checkout.paid")
 	staying.await("dune processed invoice.paid")
 	staying.await("cedar processed payment_intent.succeeded")

@@ -70,7 +70,7 @@ type webhooksCreate struct {
 	Target string `arg:"" name:"url" help:"Where to send events."`
 	Format string `help:"payezz (the default), bezhas, vexpay, payzor or standard-webhooks."`
 	webhookFlags
-	Secret     string `help:"Your own secret. Without it, the relay makes one."`
+	Secret     string `help:"Your own secret. Without it, the relay makes one. A URL that is registered already keeps its secret, except with bezhas."`
 	NoBackfill bool   `help:"Do not send it the events that arrived while the tenant had no webhook."`
 }
 

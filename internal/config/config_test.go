@@ -126,6 +126,7 @@ func TestABadValueIsOneProblemThatShowsNoSecret(t *testing.T) {
 		{"RELAY_SMTP_URL", "smtp://user:12/" + hidden + "@mail", "percent-encode"},
 		{"RELAY_SMTP_URL", "smtps://user:" + hidden + "@mail?tls=off", "unknown option"},
 		{"RELAY_PUBLIC_URL", "relay.example.com", "https://"},
+		{"RELAY_PUBLIC_URL", "https://example.com/relay", "has a path"},
 		{"RELAY_LISTEN", "http://localhost:8080", "not an address"},
 		{"RELAY_ALERT_TO", "a@example.com; b@example.com", "not one email address"},
 		{"RELAY_ALERT_MODES", "live,sandbox", "neither live nor test"},

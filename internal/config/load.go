@@ -53,7 +53,7 @@ func (r *reader) database(c *Config) {
 func (r *reader) server(c *Config) {
 	c.Listen = one(r, "RELAY_LISTEN", ":8080", parseListen)
 	c.MetricsListen = one(r, "RELAY_METRICS_LISTEN", "127.0.0.1:9464", parseListen)
-	c.PublicURL = one(r, "RELAY_PUBLIC_URL", localURL(c.Listen), parseBaseURL)
+	c.PublicURL = one(r, "RELAY_PUBLIC_URL", localURL(c.Listen), parseOrigin)
 	c.LogLevel = one(r, "RELAY_LOG_LEVEL", "info", parseLogLevel)
 }
 

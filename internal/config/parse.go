@@ -84,6 +84,14 @@ func parseBaseURL(text string) (string, error) {
 	return strings.TrimRight(u.String(), "/"), nil
 }
 
+func parseOrigin(text string) (string, error) {
+	base, err := parseBaseURL(text)
+	if strings.Count(base, "/") > len("//") {
+		return "", errors.New("has a path, but the console works only at the root of a host")
+	}
+	return base, err
+}
+
 func parseLogLevel(text string) (zapcore.Level, error) {
 	level, err := zapcore.ParseLevel(text)
 	if err != nil || level > zapcore.ErrorLevel {

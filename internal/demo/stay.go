@@ -29,6 +29,8 @@ const welcome = `
 The relay is still running, now with four tenants. Two things wait for you: dune's deliveries are in the
 failure queue, and {stray} has an event but no tenant.
 
+  Open          {link}
+                (signs you in once, within 15 minutes; after that, use the key)
   Console       {url}/console
   Operator key  {operator}
   acme's key    {tenant}  (signs in to its portal)
@@ -57,12 +59,16 @@ func (d *demo) stayUp(ctx context.Context) error {
 	if err := d.populate(ctx); err != nil {
 		return fmt.Errorf("add sample data: %w", err)
 	}
+	link, err := post[manage.SignInLink](ctx, d.api, "/v1/console-links", struct{}{})
+	if err != nil {
+		return err
+	}
 	for _, s := range d.shops {
 		s.observer.Store(new(func(e event.Event) { d.report("%s processed %s %s", s.id, e.Type, e.ID) }))
 	}
 	d.say("%s", strings.NewReplacer(
 		"{url}", d.relay.URL, "{metrics}", d.relay.MetricsURL, "{command}", d.Command, "{stray}", strayAccount,
-		"{operator}", d.operatorKey, "{tenant}", tenantKey.Key, "{secret}", d.stripeSecret,
+		"{operator}", d.operatorKey, "{tenant}", tenantKey.Key, "{secret}", d.stripeSecret, "{link}", link.URL,
 	).Replace(welcome))
 
 	for shown := len(d.mail.Messages()); ; {

@@ -41,6 +41,12 @@ func Event(at time.Time, parts ...string) string {
 	return EventPrefix + id.String()
 }
 
+// SameEvent reports whether two ids were derived from the same parts, whatever their times.
+func SameEvent(a, b string) bool {
+	const timeEnds = len(EventPrefix) + 10 // a ULID's time has ten characters
+	return len(a) > timeEnds && len(b) > timeEnds && a[timeEnds:] == b[timeEnds:]
+}
+
 // NewEvent gives a fresh id to an event that has no identity to derive one from.
 func NewEvent(at time.Time) string { return Event(at, rand.Text()) }
 

@@ -10,7 +10,7 @@ import (
 // report, which is why the order of arrival does not matter.
 type Refunds struct {
 	Reports  []RefundReport  `json:"r,omitempty"`
-	Failures []RefundFailure `json:"f,omitempty"`
+	Failures []RefundFailure `json:"f,omitempty"` // largest first
 	Booked   int64           `json:"b,omitempty"` // the sum of the ledger's refund entries
 }
 
@@ -28,9 +28,6 @@ type RefundFailure struct {
 	Amount int64 `json:"a"`
 }
 
-// sameMoment is how many seconds apart Stripe may date two reports of one refund.
-const sameMoment = 1
-
 // Report adds a refund's report, and gives the amount that it adds to the ledger.
 func (r *Refunds) Report(report RefundReport) int64 {
 	r.Reports = append(slices.Clip(r.Reports), report)
@@ -44,6 +41,7 @@ func (r *Refunds) Report(report RefundReport) int64 {
 // was the refund being made again: Fail gives the amount that is so revealed.
 func (r *Refunds) Fail(failure RefundFailure) int64 {
 	r.Failures = append(slices.Clip(r.Failures), failure)
+	slices.SortFunc(r.Failures, func(a, b RefundFailure) int { return cmp.Compare(b.Amount, a.Amount) })
 	return r.catchUp()
 }
 
@@ -64,65 +62,78 @@ func (r *Refunds) catchUp() int64 {
 
 // gross gives the least sum of refunds, failed ones included, that explains every report.
 func (r *Refunds) gross() int64 {
-	distinct := r.distinct()
-	above := func(floor int64) int64 {
+	var (
+		distinct []RefundReport // one for each refund whose amount is known
+		ends     []int64        // what each of those reached
+		floors   = []int64{0}   // what the reports with only a total reached
+	)
+	for i, report := range r.Reports {
+		if report.Amount == 0 {
+			floors = append(floors, r.reached(i))
+		} else if r.isNew(report, distinct) {
+			distinct, ends = append(distinct, report), append(ends, r.reached(i))
+		}
+	}
+	var gross int64
+	for _, floor := range floors {
 		sum := floor
-		for _, report := range distinct {
-			if r.reached(report) > floor {
+		for i, report := range distinct {
+			if ends[i] > floor {
 				sum += report.Amount
 			}
 		}
-		return sum
-	}
-	gross := above(0)
-	for _, report := range r.Reports {
-		if report.Amount == 0 {
-			gross = max(gross, above(r.reached(report)))
-		}
+		gross = max(gross, sum)
 	}
 	return gross
 }
 
-// reached gives the sum of all refunds up to a report's, failed ones included.
-func (r *Refunds) reached(report RefundReport) int64 {
-	sum := report.Total
+// reached gives the sum of all refunds up to the i-th report's, failed ones included. A failure
+// in the report's own second came first only if that explains why a total was reached again.
+func (r *Refunds) reached(i int) int64 {
+	report := r.Reports[i]
+	repeats, since := 0, report.At
+	for _, earlier := range r.Reports[:i] {
+		if earlier.Total == report.Total {
+			repeats, since = repeats+1, min(since, earlier.At)
+		}
+	}
+	sum, unexplained := report.Total, repeats-r.failures(since, report.At-1)
 	for _, failure := range r.Failures {
 		if failure.At < report.At {
 			sum += failure.Amount
+		} else if failure.At == report.At && failure.Amount <= report.Total && unexplained > 0 {
+			sum, unexplained = sum+failure.Amount, unexplained-1
 		}
 	}
 	return sum
 }
 
-// distinct keeps one report of each refund whose amount is known. A total can
-// be reached twice only if a refund failed in between.
-func (r *Refunds) distinct() []RefundReport {
-	var kept []RefundReport
-	for _, report := range r.Reports {
-		twins, since := 0, report.At
-		for _, earlier := range kept {
-			if alike(earlier, report) {
-				twins, since = twins+1, min(since, earlier.At)
-			}
+// isNew reports whether a report is of another refund than those before it.
+// Each time that a total is reached again takes a failure of its own in between.
+func (r *Refunds) isNew(report RefundReport, before []RefundReport) bool {
+	twins := 0
+	for _, earlier := range slices.Backward(before) {
+		if !alike(earlier, report) {
+			continue
 		}
-		for _, failure := range r.Failures {
-			if since <= failure.At && failure.At <= report.At {
-				twins--
-			}
-		}
-		if report.Amount > 0 && twins <= 0 {
-			kept = append(kept, report)
+		twins++
+		if sameID := report.RefundID != "" && report.RefundID == earlier.RefundID; sameID || r.failures(earlier.At, report.At) < twins {
+			return false
 		}
 	}
-	return kept
+	return true
 }
 
-func alike(earlier, later RefundReport) bool {
-	if earlier.Total != later.Total || earlier.Amount != later.Amount {
-		return false
+// failures counts those from one second through another.
+func (r *Refunds) failures(from, through int64) (n int) {
+	for _, failure := range r.Failures {
+		if from <= failure.At && failure.At <= through {
+			n++
+		}
 	}
-	if earlier.RefundID != "" && later.RefundID != "" {
-		return earlier.RefundID == later.RefundID
-	}
-	return later.At-earlier.At <= sameMoment
+	return n
+}
+
+func alike(a, b RefundReport) bool {
+	return a.Total == b.Total && a.Amount == b.Amount && (a.RefundID == "" || b.RefundID == "" || a.RefundID == b.RefundID)
 }

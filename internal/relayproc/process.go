@@ -45,9 +45,6 @@ func Run(cmd *exec.Cmd, logPath string) (*Process, error) {
 // PID is the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Exited is closed once the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
-
 // Wait returns once the process has ended; nil means that it exited with 0.
 func (p *Process) Wait() error {
 	<-p.exited

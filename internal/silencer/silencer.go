@@ -60,9 +60,6 @@ func (p *Proxy) Silence() {
 // SilenceInside is Silence, halfway through the next write of a client that is at least size bytes.
 func (p *Proxy) SilenceInside(size int) { p.cutAt.Store(int64(size)) }
 
-// Silent reports whether new connections are lost.
-func (p *Proxy) Silent() bool { return p.silent.Load() }
-
 // Restore lets new connections work.
 func (p *Proxy) Restore() { p.silent.Store(false) }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payezz/connect-relay/internal/relaytest"
+	"github.com/payezz/connect-relay/internal/sample"
 )
 
 func TestADeliveryShowsEachAttempt(t *testing.T) {
@@ -168,4 +169,20 @@ func TestAWebhookDeletedDuringAReplayKeepsNothingPending(t *testing.T) {
 	w.Drained()
 	require.EqualValues(t, count, w.Count(`SELECT count(*) FROM deliveries WHERE status = 'canceled'`))
 	require.Zero(t, w.Count(`SELECT count(*) FROM deliveries WHERE status <> 'canceled'`))
+}
+
+func TestAnOperatorsBulkWorkIsLiveUnlessItSaysOtherwise(t *testing.T) {
+	w := setup(t)
+	account, receiver, live := w.Shop("acme", body{"enabled": false})
+	test := w.AddWebhook("acme", receiver.URL, body{"mode": "test", "enabled": false})
+	w.Send(relaytest.Payment(account), sample.Payment(sample.Options{Account: account}), sample.Payment(sample.Options{Account: account}))
+	for _, action := range []string{"retry", "dismiss"} {
+		count := func(field, value string) int64 {
+			return w.Must(post, "/v1/deliveries/"+action, body{"status": "pending", "dry_run": true, field: value}).Get("count").Int()
+		}
+		require.Equal(t, []int64{1, 2, 2}, []int64{count("mode", ""), count("mode", "test"), count("webhook_id", test.ID)})
+	}
+
+	w.Must(del, "/v1/webhooks/"+live.ID, body{"force": true})
+	withStatus(t, w, "canceled", 1)
 }

@@ -7,9 +7,15 @@ import (
 	"github.com/payezz/connect-relay/relay/manage"
 )
 
-type tenantDeletion struct {
+type tenantToDelete struct {
 	PathID
 	Erase bool `query:"erase" doc:"Also remove its events, ledger, look-ups and deliveries, for good."`
+	Body  *TenantDeletion
+}
+
+// TenantDeletion is the query's option, for a client that puts it in the body.
+type TenantDeletion struct {
+	Erase bool `json:"erase,omitempty" doc:"The same as in the query."`
 }
 
 type accountOfTenant struct {
@@ -33,8 +39,8 @@ func (f *face) tenantRoutes() {
 	handle(f, route{
 		pattern: "DELETE /v1/tenants/{id}", id: "deleteTenant", summary: "Delete or erase a tenant",
 		operator: true, status: http.StatusNoContent, also: http.StatusAccepted,
-	}, func(ctx context.Context, c manage.Caller, in *tenantDeletion) (*noContent, error) {
-		return deleted(m.DeleteTenant(ctx, c, in.ID, in.Erase))
+	}, func(ctx context.Context, c manage.Caller, in *tenantToDelete) (*noContent, error) {
+		return deleted(m.DeleteTenant(ctx, c, in.ID, in.Erase || in.Body != nil && in.Body.Erase))
 	})
 
 	handle(f, route{pattern: "PUT /v1/tenants/{id}/accounts/{account}", id: "linkAccount", summary: "Link a Stripe account", operator: true},

@@ -1,15 +1,23 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"github.com/payezz/connect-relay/relay/manage"
 )
 
-type webhookDeletion struct {
+type webhookToDelete struct {
 	PathID
 	Force bool `query:"force" doc:"Cancel its pending and dead deliveries, which otherwise prevent this."`
+	Body  *WebhookDeletion
+}
+
+// WebhookDeletion is the query's options, for a client that puts them in the body.
+type WebhookDeletion struct {
+	manage.Scope
+	Force bool `json:"force,omitempty" doc:"The same as in the query."`
 }
 
 func (f *face) webhookRoutes() {
@@ -26,8 +34,9 @@ func (f *face) webhookRoutes() {
 	withIDAndBody(f, route{pattern: "PATCH /v1/webhooks/{id}", id: "updateWebhook", summary: "Change, pause or resume a webhook"}, m.UpdateWebhook)
 	handle(f, route{
 		pattern: "DELETE /v1/webhooks/{id}", id: "deleteWebhook", summary: "Delete a webhook", status: http.StatusNoContent, also: http.StatusAccepted,
-	}, func(ctx context.Context, c manage.Caller, in *webhookDeletion) (*noContent, error) {
-		return deleted(m.DeleteWebhook(ctx, c, in.ID, in.Force))
+	}, func(ctx context.Context, c manage.Caller, in *webhookToDelete) (*noContent, error) {
+		body := cmp.Or(in.Body, &WebhookDeletion{})
+		return deleted(m.DeleteWebhook(ctx, c.In(body.Scope), in.ID, in.Force || body.Force))
 	})
 	withIDAndBody(f, route{pattern: "POST /v1/webhooks/{id}/rotate-secret", id: "rotateSecret", summary: "Replace the secret"}, m.RotateSecret)
 	withID(f, route{pattern: "POST /v1/webhooks/{id}/test", id: "testWebhook", summary: "Send a test event", status: http.StatusAccepted}, m.TestWebhook)

@@ -31,7 +31,6 @@ func TestRegisteringAURLAgainUpdatesOnlyWhatIsGiven(t *testing.T) {
 	again := register(body{"url": " HTTPS://Example.com:443/a", "max_in_flight": 4})
 	require.Equal(t, http.StatusOK, again.Status)
 	require.JSONEq(t, fmt.Sprintf(`[%q, ["invoice.*"], ["0s", "1m30s"], 4]`, made.Get("id").Str), again.Get("[id,events,retry_ladder,max_in_flight,secret]").Raw)
-	refused(t, register(body{"url": "https://example.com/a", "secret": wire.NewSecret()}), http.StatusConflict, "rotate-secret")
 
 	bezhas := register(body{"url": "https://example.com/b", "format": "BeZhas"})
 	require.Equal(t, []string{"payment.settled"}, texts(bezhas.Get("events")))
@@ -207,4 +206,39 @@ func TestAReplaySendsAPeriodAgainUnderTheSameIDs(t *testing.T) {
 	again := receiver.Requests()[3]
 	require.WithinDuration(t, ago(3).Created, again.Get("created_at").Time(), 10*time.Minute)
 	require.Contains(t, before, again, "the same headers and body")
+}
+
+func TestRegisteringAURLAgainKeepsItsSecret(t *testing.T) {
+	w := setup(t)
+	_, receiver, webhook := w.Shop("acme")
+	again := w.Call(operator, post, "/v1/webhooks", body{"tenant_id": "acme", "url": receiver.URL, "secret": wire.NewSecret(), "max_in_flight": 4})
+	require.Equal(t, http.StatusOK, again.Status)
+	require.JSONEq(t, `[4]`, again.Get("[max_in_flight,secret]").Raw)
+	refused(t, w.Call(operator, post, "/v1/webhooks/"+webhook.ID+"/rotate-secret", body{"secret": webhook.Secret}), http.StatusUnprocessableEntity, "secret already")
+}
+
+func TestATestEventStatesItsWebhooksMode(t *testing.T) {
+	w := setup(t)
+	w.AddTenant("acme")
+	for mode, livemode := range map[string]string{"live": "true", "test": "false"} {
+		receiver := relaytest.NewReceiver(t)
+		w.Must(post, "/v1/webhooks/"+w.AddWebhook("acme", receiver.URL, body{"mode": mode}).ID+"/test", nil)
+		require.Equal(t, livemode, receiver.Wait(1)[0].Get("data.livemode").Raw)
+	}
+}
+
+func TestAReplayStartsAtTheSecondOfItsPeriod(t *testing.T) {
+	w := setup(t)
+	_, _, webhook := w.Shop("acme", body{"enabled": false})
+	plant(w, "acme", 9000)
+	count := func(since string) int64 {
+		return w.Must(post, "/v1/webhooks/"+webhook.ID+"/replay", body{"since": since, "dry_run": true}).Get("count").Int()
+	}
+	w.Exec(`UPDATE events SET received_at = created_at - interval '59 minutes'`)
+	require.EqualValues(t, 1801, count("2026-01-01T02:00:00.7Z"))
+	require.EqualValues(t, 9000, count("2025-01-01"))
+	require.Zero(t, count("2026-02-01"))
+
+	w.Exec(`UPDATE events SET created_at = '2026-03-01Z'`)
+	require.Zero(t, count("2026-02-01"), "what was received long before is not read")
 }

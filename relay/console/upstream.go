@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 
@@ -71,32 +70,4 @@ var upstreamActions = actions{
 		_, err := v.manage.DismissUpstream(v.ctx, v.Caller, v.target())
 		return said("The event is dismissed. You can still retry it later."), err
 	},
-}
-
-type reconciliationsPage struct {
-	Runs       []manage.Reconciliation
-	NextCursor string
-	MissingKey string // the setting that this mode needs
-}
-
-// showReconciliations lists both modes, because an alert's link names neither.
-func showReconciliations(v *visit) (content, error) {
-	list, err := v.manage.Reconciliations(v.ctx, v.Caller, v.paging(pageSize))
-	v.filled, v.Switchable = url.Values{"since": {"3d"}}, true
-	v.Live = slices.ContainsFunc(list.Data, func(r manage.Reconciliation) bool { return r.FinishedAt == nil })
-	return content{"Reconciliations", "reconciliations", reconciliationsPage{list.Data, list.NextCursor, v.manage.MissingAPIKey(v.Showing())}}, err
-}
-
-func showReconciliation(v *visit) (content, error) {
-	run, err := v.manage.Reconciliation(v.ctx, v.Caller, v.id())
-	v.shown, v.Live = run.Mode, run.FinishedAt == nil
-	return content{"Reconciliation", "reconciliations", run}, err
-}
-
-func reconcile(v *visit) (outcome, error) {
-	run, err := v.manage.Reconcile(v.ctx, v.Caller, manage.NewReconciliation{
-		Scope: manage.Scope{TenantID: v.posted.Get("tenant_id"), Mode: string(v.Showing())},
-		Since: v.posted.Get("since"), RetryStopped: v.posted.Has("retry_stopped"),
-	})
-	return outcome{to: home + "/reconciliations/" + run.ID}, blameTenant(err)
 }

@@ -93,6 +93,9 @@ func createWebhook(v *visit) (outcome, error) {
 	if !made.Created {
 		text = "That URL was registered already, so its webhook was updated."
 	}
+	if made.Secret == "" {
+		text += " Its secret has not changed."
+	}
 	return outcome{home + "/webhooks/" + made.ID, notice{Text: text, Reveal: made.Secret}}, blame("url", blameTenant(err))
 }
 

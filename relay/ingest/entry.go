@@ -12,6 +12,9 @@ import (
 // ErrNamesAccount means that a tenant was named for an event whose account decides that.
 var ErrNamesAccount = errors.New("the event names its account, so link that account instead of naming a tenant")
 
+// ErrNoAccount means that the tenant named has no account for the event to belong to.
+var ErrNoAccount = errors.New("the tenant has no Stripe account; link an account first")
+
 // Malformed says why a body is not a Stripe event at all. Sending it again will not help.
 type Malformed struct{ error }
 
@@ -47,6 +50,9 @@ func (s *Service) Retry(ctx context.Context, stripeID string, tenant tenants.Ref
 		it.tenant = tenant
 		if it.account, err = s.store.FirstAccount(ctx, tenant); err != nil {
 			return Receipt{}, err
+		}
+		if it.account == "" {
+			return Receipt{}, ErrNoAccount
 		}
 	}
 	return s.submit(it)

@@ -111,17 +111,22 @@ func (p *plan) route(row *store.NewUpstream, it *item) store.UpstreamState {
 	}
 	if route != nil {
 		row.Tenant = route.Tenant.Ref
+	} else {
+		row.WaitsFor = u.Destination() // so that erasing that account's tenant finds the body
 	}
 
 	switch {
 	case route != nil && route.Tenant.DeletedAt != nil:
+		if it.translatable() {
+			p.keep(u.Remember(p.batch.Objects, owner.Account), route.Tenant.Ref)
+		}
 		return store.UpstreamState{Status: store.Ignored, Reason: fmt.Sprintf("tenant %s is deleted", route.Tenant.ID)}
 	case u.Ignored != "":
 		return store.UpstreamState{Status: store.Ignored, Reason: u.Ignored}
 	case u.Untranslatable != "":
 		return store.UpstreamState{Status: store.Untranslatable, Reason: u.Untranslatable}
 	case owner.Platform:
-		p.keep(u.Apply(p.batch.Objects, "", false).Objects, 0)
+		p.keep(u.Remember(p.batch.Objects, ""), 0)
 		return store.UpstreamState{Status: store.Ignored, Reason: "the platform's own business: it names no connected account"}
 	case owner.WaitsFor != "":
 		row.WaitsFor = owner.WaitsFor
@@ -134,10 +139,11 @@ func (p *plan) route(row *store.NewUpstream, it *item) store.UpstreamState {
 	repeat := p.batch.Events[u.EventID]
 	result := u.Apply(p.batch.Objects, owner.Account, repeat)
 	p.keep(result.Objects, route.Tenant.Ref)
+	repeat = repeat || result.Repeats != ""
 	if result.Event == nil && !repeat {
 		return store.UpstreamState{Status: store.Ignored, Reason: cmp.Or(result.Ignored, "it makes no event")}
 	}
-	row.EventID = u.EventID
+	row.EventID = cmp.Or(result.Repeats, u.EventID)
 	if repeat {
 		return store.UpstreamState{Status: store.Routed, Reason: "an earlier Stripe event reported the same thing"}
 	}

@@ -150,7 +150,14 @@ func TestAnOperatorCanGiveAnEventWithoutAnAccountToATenant(t *testing.T) {
 	account, receiver, _ := w.Shop("acme")
 	body := relaytest.Payment("")
 	w.Send(body)
-	w.Must(http.MethodPost, "/v1/upstream-events/"+gjson.GetBytes(body, "id").Str+"/retry", relaytest.JSON{"tenant_id": "acme"})
+	retry := "/v1/upstream-events/" + gjson.GetBytes(body, "id").Str + "/retry"
+	w.Must(http.MethodPost, "/v1/tenants", relaytest.JSON{"id": "bare"})
+	for words, fields := range map[string]relaytest.JSON{"link an account first": {"tenant_id": "bare"}, "is live": {"tenant_id": "acme", "mode": "test"}} {
+		refused := w.Call(relaytest.OperatorKey, http.MethodPost, retry, fields)
+		require.Equal(t, http.StatusUnprocessableEntity, refused.Status)
+		require.Contains(t, refused.Get("detail").Str, words)
+	}
+	w.Must(http.MethodPost, retry, relaytest.JSON{"tenant_id": "acme", "mode": "live"})
 
 	require.Equal(t, account, receiver.Wait(1)[0].Get("data.account_id").Str)
 	require.Equal(t, "routed", upstream(w, body).Get("status").Str)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
 )
 
 // wakeEvery spaces the hints that bulk work gives the dispatcher, each of which costs a sweep of the queue.
@@ -71,7 +72,11 @@ func (s *Service) onSelection(
 	if len(wrong) > 0 {
 		return Count{}, wrong.err()
 	}
-	filter := store.DeliveryFilter{View: view, WebhookID: storable(in.WebhookID), EventID: storable(in.EventID), Status: status}
+	webhookID, eventID := storable(in.WebhookID), storable(in.EventID)
+	if webhookID == "" && eventID == "" {
+		view.Mode = cmp.Or(view.Mode, tenants.Live)
+	}
+	filter := store.DeliveryFilter{View: view, WebhookID: webhookID, EventID: eventID, Status: status}
 	if filter.WebhookID != "" {
 		// A mistyped id must not look like an empty failure queue.
 		endpoint, err := s.webhook(ctx, c, filter.WebhookID)

@@ -15,6 +15,8 @@ const (
 	patience = 15 * time.Second
 	// abandonedAfter is how long a chore lies still before any replica takes it up.
 	abandonedAfter = 5 * time.Second
+	// choresPerRound is how many abandoned chores are listed at a time.
+	choresPerRound = 100
 )
 
 // finishChores works on chores for a while, and reports whether they are done.
@@ -35,7 +37,7 @@ func (s *Service) finishChores(ctx context.Context, chores ...int64) bool {
 
 // resumeChores takes up what a request or a replica left unfinished.
 func (s *Service) resumeChores(ctx context.Context) (more bool, err error) {
-	chores, err := s.store.AbandonedChores(ctx, abandonedAfter, maxWebhooks)
+	chores, err := s.store.AbandonedChores(ctx, abandonedAfter, choresPerRound)
 	for _, id := range chores {
 		_, failed := s.workOn(ctx, id, time.Now().Add(patience))
 		if err = errors.Join(err, failed); ctx.Err() != nil {

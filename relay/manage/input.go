@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/payezz/connect-relay/store"
 )
 
 // Optional is a field of an update. Left out, it changes nothing; null is the zero value, which clears.
@@ -30,11 +32,8 @@ func (o *Optional[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &o.Value)
 }
 
-// storable trims text that is to be looked up. What PostgreSQL would refuse
-// becomes U+FFFD, which no id holds, so the look-up finds nothing.
-func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD"), "\x00", "\uFFFD")
-}
+// storable trims text that is to be looked up, and makes it safe for PostgreSQL.
+func storable(text string) string { return store.Storable(strings.TrimSpace(text)) }
 
 // word is a keyword or name as it is stored.
 func word(text string) string { return strings.ToLower(storable(text)) }

@@ -3,10 +3,14 @@ package manage
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/payezz/connect-relay/relay/dispatch"
 	"github.com/payezz/connect-relay/store"
 )
+
+// clockSkew is how far Stripe's clock may be ahead of the database's. Short of that, no event is received before it is created.
+const clockSkew = time.Hour
 
 // Replay asks for the events of a period, by their created_at, to be sent again.
 type Replay struct {
@@ -40,7 +44,12 @@ func (s *Service) ReplayWebhook(ctx context.Context, c Caller, id string, in Rep
 		return Count{}, err
 	}
 
-	var after int64
+	period.since = new(period.since.Truncate(time.Second)) // as created_at is
+	after, err := s.store.SeqReceivedBefore(ctx, scope, period.since.Add(-clockSkew), through)
+	if err != nil {
+		return Count{}, err
+	}
+
 	return s.bulk(ctx, c, change{store.View(scope), "webhook.replay", endpoint.Webhook.ID, in}, in.DryRun,
 		func(ctx context.Context, tx *store.Tx) ([]store.DeliveryRef, func() bool, error) {
 			refs, next, err := owed(ctx, tx, endpoint, period, after, through)

@@ -76,12 +76,12 @@ func (s *Service) UpstreamEvent(ctx context.Context, c Caller, id string) (Upstr
 	if err != nil {
 		return UpstreamEvent{}, err
 	}
-	body, err := s.store.UpstreamBody(ctx, row.ID)
+	stored, err := s.store.StoredBody(ctx, row.ID)
 	if err != nil {
 		return UpstreamEvent{}, orNotFound(err, "upstream event", id)
 	}
 	shown := showUpstream(row)
-	shown.Body = secretInURL.ReplaceAll(secretField.ReplaceAll(body, []byte(`$1"[hidden]"`)), []byte(`${1}[hidden]`))
+	shown.Body = secretInURL.ReplaceAll(secretField.ReplaceAll(stored.Body, []byte(`$1"[hidden]"`)), []byte(`${1}[hidden]`))
 	if !json.Valid(shown.Body) { // ingest's parser is more forgiving than the encoder of answers
 		shown.Body, err = json.Marshal(string(shown.Body))
 	}
@@ -91,6 +91,7 @@ func (s *Service) UpstreamEvent(ctx context.Context, c Caller, id string) (Upstr
 // UpstreamRetry asks for an upstream event to be translated and routed again.
 type UpstreamRetry struct {
 	TenantID string `json:"tenant_id,omitempty" doc:"The owner, for an event that has no account."`
+	Mode     string `json:"mode,omitempty" doc:"If given, it must be the event's."`
 }
 
 // RetryUpstream translates and routes an upstream event again. One that is routed stays as it is.
@@ -99,8 +100,12 @@ func (s *Service) RetryUpstream(ctx context.Context, c Caller, id string, in Ups
 	if err != nil {
 		return UpstreamEvent{}, err
 	}
-	if in.TenantID, _, err = c.In(Scope{TenantID: in.TenantID}).naming(); err != nil {
+	var mode tenants.Mode
+	if in.TenantID, mode, err = c.In(Scope{TenantID: in.TenantID, Mode: in.Mode}).naming(); err != nil {
 		return UpstreamEvent{}, err
+	}
+	if mode != "" && mode != row.Mode {
+		return UpstreamEvent{}, invalid("mode", "is %s for this event", row.Mode)
 	}
 	var owner tenants.Ref
 	if in.TenantID != "" {
@@ -111,7 +116,7 @@ func (s *Service) RetryUpstream(ctx context.Context, c Caller, id string, in Ups
 		owner = tenant.Ref
 	}
 	switch _, err := s.ingest.Retry(ctx, row.ID, owner); {
-	case errors.Is(err, ingest.ErrNamesAccount):
+	case errors.Is(err, ingest.ErrNamesAccount), errors.Is(err, ingest.ErrNoAccount):
 		return UpstreamEvent{}, invalid("tenant_id", "%v", err)
 	case err != nil:
 		return UpstreamEvent{}, orNotFound(err, "upstream event", id)

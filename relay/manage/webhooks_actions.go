@@ -10,6 +10,7 @@ import (
 	"github.com/payezz/connect-relay/internal/ident"
 	"github.com/payezz/connect-relay/relay/ingest"
 	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/tenants"
 	"github.com/payezz/connect-relay/tenants/event"
 )
 
@@ -82,7 +83,7 @@ func (s *Service) TestWebhook(ctx context.Context, c Caller, id string) (TestEve
 	if err != nil {
 		return TestEvent{}, err
 	}
-	data, err := json.Marshal(event.Test{WebhookID: w.ID, Message: "This is a test event."})
+	data, err := json.Marshal(event.Test{WebhookID: w.ID, Livemode: w.Scope.Mode == tenants.Live, Message: "This is a test event."})
 	if err != nil {
 		return TestEvent{}, fmt.Errorf("encode the test event: %w", err)
 	}

@@ -20,7 +20,7 @@ type NewWebhook struct {
 	Scope
 	URL string `json:"url" doc:"Public HTTPS, or within the tenant's allowed_networks." example:"https://shop.example.com/webhooks"`
 	WebhookSettings
-	Secret   string `json:"secret,omitempty" doc:"Your own secret. Left out, the relay makes one."`
+	Secret   string `json:"secret,omitempty" doc:"Your own secret. Left out, the relay makes one. A URL that is registered already keeps its secret, except with bezhas."`
 	Backfill *bool  `json:"backfill,omitempty" doc:"Unless false, a tenant's only webhook also gets the events that arrived while it had none."`
 }
 
@@ -102,12 +102,9 @@ func (in NewWebhook) build(
 		}
 	}
 
-	switch supplied := strings.TrimSpace(in.Secret); {
-	case w.Ref == 0 || formatOf(w).RegisteringRotates:
-		secret = readSecret(&wrong, supplied, w)
+	if w.Ref == 0 || formatOf(w).RegisteringRotates {
+		secret = readSecret(&wrong, strings.TrimSpace(in.Secret), w)
 		w.Private.Secret, w.Private.OldSecret, w.OverlapEndsAt = secret, "", nil
-	case supplied != "" && supplied != w.Private.Secret:
-		return nil, "", conflict("the webhook %s has that URL and another secret; change it with rotate-secret", w.ID)
 	}
 	return w, secret, in.apply(ctx, tx, &wrong, w)
 }
