@@ -59,7 +59,7 @@ func TestAPaymentArrivesSignedAsADomainEvent(t *testing.T) {
 
 func TestBadRequestsAreRefusedWithTheirCauseAndNotStored(t *testing.T) {
 	t.Parallel()
-	w := relaytest.New(t, relaytest.Settings{"RELAY_STRIPE_TEST_WEBHOOK_SECRETS": "whsec_sandbox"})
+	w := relaytest.New(t, relaytest.Settings{"RELAY_STRIPE_TEST_WEBHOOK_SECRETS": "whsec_sandbox"}) //nolint:gosec // made-up secrets
 	good, now := relaytest.Payment("acct_1"), time.Now()
 
 	for cause, signature := range map[string]string{
@@ -103,6 +103,7 @@ func TestTheSizeLimitIsExactWithOrWithoutALength(t *testing.T) {
 			require.NoError(t, err)
 			req.Header.Set("Stripe-Signature", sample.Sign(body, relaytest.StripeSecret, time.Now()))
 			req.Close = true
+			req.Header.Set("Expect", "100-continue") // or a refusal resets the connection while the body is being written
 			resp, err := http.DefaultClient.Do(req)
 			require.NoError(t, err)
 			require.NoError(t, resp.Body.Close())
@@ -114,7 +115,7 @@ func TestTheSizeLimitIsExactWithOrWithoutALength(t *testing.T) {
 
 func TestEverySecretOfARollIsAccepted(t *testing.T) {
 	t.Parallel()
-	w := relaytest.New(t, relaytest.Settings{"RELAY_STRIPE_WEBHOOK_SECRETS": "whsec_old, whsec_new", "RELAY_STRIPE_TEST_WEBHOOK_SECRETS": "whsec_cli"})
+	w := relaytest.New(t, relaytest.Settings{"RELAY_STRIPE_WEBHOOK_SECRETS": "whsec_old, whsec_new", "RELAY_STRIPE_TEST_WEBHOOK_SECRETS": "whsec_cli"}) //nolint:gosec // made-up secrets
 	for _, secret := range []string{"whsec_old", "whsec_new", "whsec_cli"} {
 		body := sample.Payment(sample.Options{Account: "acct_1"})
 		resp := postSigned(w, body, sample.Sign(body, secret, time.Now())+",v1=00ff,v0=6ffbb59b")

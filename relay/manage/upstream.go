@@ -101,7 +101,7 @@ func (s *Service) RetryUpstream(ctx context.Context, c Caller, id string, in Ups
 		return UpstreamEvent{}, err
 	}
 	var mode tenants.Mode
-	if in.TenantID, mode, err = c.In(Scope{TenantID: in.TenantID, Mode: in.Mode}).naming(); err != nil {
+	if in.TenantID, mode, err = c.In(Scope(in)).naming(); err != nil {
 		return UpstreamEvent{}, err
 	}
 	if mode != "" && mode != row.Mode {
