@@ -81,26 +81,27 @@ func queueRerouted(batch *pgx.Batch, _ time.Time, rows []NewUpstream) {
 
 // Releasable lists, oldest first for each thing awaited, the Stripe ids of
 // unrouted events whose account is now linked or whose parent has now been seen.
-// It steps from one awaited id to the next, however many events wait for each.
-func (s *Store) Releasable(ctx context.Context, limit int) (ids []string, err error) {
+// It steps from one awaited id to the next, however many events wait for each,
+// starting after the given one, and says which was the last that gave an event.
+func (s *Store) Releasable(ctx context.Context, after string, limit int) (ids []string, last string, err error) {
 	var id string
 	err = s.inHot(ctx, "find events to release", func(tx *hotTx) error {
 		tx.next.Queue(`
 			WITH RECURSIVE awaited(id) AS (
-				(SELECT waits_for FROM upstream_events WHERE status = 'unrouted' ORDER BY waits_for LIMIT 1)
+				(SELECT waits_for FROM upstream_events WHERE status = 'unrouted' AND waits_for > $2 ORDER BY waits_for LIMIT 1)
 				UNION ALL
 				SELECT (SELECT waits_for FROM upstream_events WHERE status = 'unrouted' AND waits_for > awaited.id ORDER BY waits_for LIMIT 1)
 				FROM awaited WHERE id IS NOT NULL)
-			SELECT waiting.id FROM awaited,
+			SELECT waiting.id, awaited.id FROM awaited,
 				LATERAL (SELECT NULL AS mode FROM accounts WHERE id = awaited.id
 				         UNION ALL SELECT mode FROM objects WHERE id = awaited.id AND account = '' OFFSET 0) found,
 				LATERAL (SELECT id FROM upstream_events
 				         WHERE status = 'unrouted' AND waits_for = ANY (ARRAY[awaited.id]) AND mode = coalesce(found.mode, mode)
 				         ORDER BY waits_for, seq LIMIT $1) waiting
-			LIMIT $1`, limit).Query(eachRow(func() { ids = append(ids, id) }, &id))
+			LIMIT $1`, limit, after).Query(eachRow(func() { ids = append(ids, id) }, &id, &last))
 		return nil
 	})
-	return ids, err
+	return ids, last, err
 }
 
 // FirstAccount gives the account that a tenant has had longest, or "" if it has none.

@@ -42,9 +42,11 @@ type Outcome struct {
 // RecordOutcomes records the attempts and moves on the deliveries whose claims
 // are still held, with the alerts that follow. It is safe to repeat.
 func (s *Store) RecordOutcomes(ctx context.Context, outcomes []Outcome) error {
-	// One order for every replica, so that they take shared rows without deadlock.
+	// One order for every replica and for bulk work, so that they take shared rows without deadlock.
 	outcomes = slices.Clone(outcomes)
-	slices.SortStableFunc(outcomes, func(a, b Outcome) int { return cmp.Compare(a.Webhook.Ref, b.Webhook.Ref) })
+	slices.SortFunc(outcomes, func(a, b Outcome) int {
+		return cmp.Or(cmp.Compare(a.Webhook.Ref, b.Webhook.Ref), cmp.Compare(a.Seq, b.Seq))
+	})
 
 	return s.inHot(ctx, "record outcomes", func(tx *hotTx) error {
 		final, again := split(outcomes, func(_ int, o *Outcome) bool { return o.Verdict != VerdictAgain })

@@ -6,16 +6,13 @@ import (
 	"github.com/payezz/connect-relay/tenants"
 )
 
-// alertSamples is how many event ids one alert carries.
-const alertSamples = 5
-
 // GatherAlert adds an alert to a list, or merges it into the last if that has the same subject.
 func GatherAlert(alerts []Alert, a Alert) []Alert {
 	if len(alerts) > 0 {
 		last := &alerts[len(alerts)-1]
 		if last.Cause == a.Cause && last.Mode == a.Mode && last.Tenant == a.Tenant && last.Webhook == a.Webhook {
 			last.Count, last.Detail = last.Count+a.Count, a.Detail
-			if len(last.Samples) < alertSamples {
+			if len(last.Samples) < maxSamples {
 				last.Samples = append(last.Samples, a.Samples...)
 			}
 			return alerts
@@ -50,10 +47,15 @@ func queueHealth(batch *pgx.Batch, attempts []Outcome) {
 	for i := range attempts {
 		o := &attempts[i]
 		if i == 0 || o.Webhook.Ref != attempts[i-1].Webhook.Ref {
-			runs = append(runs, webhookRun{first: o})
+			runs = append(runs, webhookRun{first: o, last: o})
 		}
 		run := &runs[len(runs)-1]
-		run.last = o
+		if o.Tried.At.Before(run.first.Tried.At) {
+			run.first = o
+		}
+		if o.Tried.At.After(run.last.Tried.At) {
+			run.last = o
+		}
 		if o.Tried.Cause == "" {
 			run.successes++
 		} else {
@@ -78,7 +80,9 @@ func queueHealth(batch *pgx.Batch, attempts []Outcome) {
 			run.last.Webhook.Ref, run.first.Tried.At, run.last.Tried.At, run.failures, run.last.Tried.Error, run.last.Event.ID)
 	}
 	if len(working) > 0 {
-		batch.Queue(`WITH mended AS (DELETE FROM failing_webhooks WHERE webhook = ANY ($1) RETURNING *)
+		// A locked row is another replica's failure, just as recent. Waiting for it could deadlock.
+		batch.Queue(`WITH mended AS (DELETE FROM failing_webhooks WHERE webhook = ANY (ARRAY(
+				SELECT webhook FROM failing_webhooks WHERE webhook = ANY ($1) FOR UPDATE SKIP LOCKED)) RETURNING *)
 			INSERT INTO alerts (cause, mode, tenant, webhook, count, samples, detail)
 			SELECT $2, w.mode, w.tenant, w.ref, failures, ARRAY[sample_event], last_error
 			FROM mended JOIN webhooks w ON w.ref = mended.webhook WHERE alerted`, working, AlertRecovered)

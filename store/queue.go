@@ -113,12 +113,17 @@ func queueRowOf(table string) string {
 
 // PauseGone pauses a webhook whose URL says that it is gone for good, and raises an alert.
 func (s *Store) PauseGone(ctx context.Context, job *Job, detail string) error {
+	// Every request that was open gets the same answer, and only the first need change anything.
+	const toPause = `WHERE ref = $1 AND url = $2 AND enabled`
+	if live, err := exec(ctx, s.db, "read the webhook", `SELECT FROM webhooks `+toPause, job.Webhook.Ref, job.Webhook.URL); err != nil || live == 0 {
+		return err
+	}
 	return s.Tx(ctx, func(tx *Tx) error {
 		if err := tx.ChangeRouting(ctx, job.Tenant.Ref); err != nil {
 			return err
 		}
 		paused, err := exec(ctx, tx.db, "pause the webhook",
-			`UPDATE webhooks SET enabled = false WHERE ref = $1 AND url = $2 AND enabled`, job.Webhook.Ref, job.Webhook.URL)
+			`UPDATE webhooks SET enabled = false `+toPause, job.Webhook.Ref, job.Webhook.URL)
 		if err != nil || paused == 0 {
 			return err
 		}

@@ -1,6 +1,6 @@
 // Package store holds all of the relay's SQL, one file a subject.
 //
-// It relies on no state in a database session, so it works through PgBouncer in
+// It needs no state in a database session, so it works through PgBouncer in
 // transaction mode, and it reads the time only from the database (relay_now).
 package store
 

@@ -61,10 +61,16 @@ func (tx *Tx) LockTenant(ctx context.Context, tenant tenants.Ref) error {
 // of its accounts or webhooks. Once that commits, every replica obeys the
 // change for the events that it accepts and the attempts that it claims.
 func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
+	// Bulk work holds its webhook's row. Waiting for that with the tenant's lock in hand would hold up ingest.
+	_, err := exec(ctx, tx.db, "lock the tenant's webhooks",
+		`SELECT FROM webhooks WHERE tenant = $1 AND deleted_at IS NULL ORDER BY ref FOR NO KEY UPDATE`, tenant)
+	if err != nil {
+		return err
+	}
 	if err := tx.LockTenant(ctx, tenant); err != nil {
 		return err
 	}
-	_, err := exec(ctx, tx.db, "mark routes stale", `UPDATE routing SET version = DEFAULT`)
+	_, err = exec(ctx, tx.db, "mark routes stale", `UPDATE routing SET version = DEFAULT`)
 	return err
 }
 

@@ -16,11 +16,14 @@ import (
 )
 
 const (
-	// headroom is how much garbage may gather between collections.
+	// headroom is how much garbage may gather between collections, as far as the
+	// heap and the stacks then stay within budget.
 	headroom     = 64 << 20
-	leastPercent = 50
-	// quietRate is the bytes a second below which the process counts as idle.
-	quietRate = 512 << 10
+	budget       = 128 << 20
+	leastPercent = 40
+	every        = 250 * time.Millisecond
+	// quiet is the bytes allocated between two looks below which the process counts as idle.
+	quiet = 128 << 10
 )
 
 // Pace keeps the headroom about the same whatever the heap's size, and returns
@@ -29,15 +32,19 @@ func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"},
+	}
 	var before, released uint64
-	for percent := 100; ctx.Err() == nil; loop.Sleep(ctx, time.Second, nil) {
+	for percent := 100; ctx.Err() == nil; loop.Sleep(ctx, every, nil) {
 		metrics.Read(samples)
-		allocated, kept := samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()
+		allocated, live, scanned, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64(), samples[3].Value.Uint64()
 
 		want := 100
-		if allocated-before > quietRate {
-			want = max(leastPercent, int(100*headroom/max(kept, headroom/4))) //nolint:gosec // 400 at most
+		if allocated-before > quiet {
+			room := min(headroom, budget-min(budget, live+stacks))
+			want = max(leastPercent, int(100*room/max(live+scanned, headroom/4))) //nolint:gosec // 400 at most
 		} else if percent != 100 && allocated-released > headroom/8 {
 			debug.FreeOSMemory()
 			released = allocated

@@ -56,9 +56,15 @@ func (d *Dispatcher) Offer(jobs []store.Job, now, asked time.Time) (settle func(
 
 // claim gives each lane that has both work and room its turn.
 func (d *Dispatcher) claim(ctx context.Context) (more bool, err error) {
-	turns := d.room.turns()
+	began := time.Now()
+	turns, heldBack := d.room.turns()
 	if len(turns) == 0 {
-		return false, nil
+		// Every attempt that ends asks for a round, and in a wide outage the line is long.
+		loop.Sleep(ctx, min(10*time.Since(began), leastPause), nil)
+		if heldBack {
+			loop.Sleep(ctx, leastPause, d.room.claimable)
+		}
+		return heldBack, nil
 	}
 	// Shutdown does not cut a claim short: its deliveries would wait out the lease.
 	claiming, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)

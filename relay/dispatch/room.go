@@ -13,7 +13,8 @@ import (
 // gives slots back, the earlier it is refused one, so webhooks that hang cannot
 // take the room of those that answer.
 const (
-	// MaxInFlight is the most open requests that one tenant, and so one webhook, has on a replica.
+	// MaxInFlight is the most open requests that one webhook has on a replica. Once a
+	// tenant has as many, its other webhooks get one each.
 	MaxInFlight = 512
 
 	allSlots       = 2048 // the last of them are only for a webhook that has none
@@ -42,6 +43,7 @@ type room struct {
 	slowSlots   int
 	tenantSlots map[tenants.Ref]int
 	claims      int
+	throttle    throttle
 	tidiedAt    time.Time
 	workers     sync.WaitGroup
 	idle        []chan *task // of the workers that wait for a task
@@ -88,10 +90,11 @@ func (r *room) free(g *gate, class int, now time.Time) int {
 	default:
 		slots = max(unprovenSlots-r.slots, min(firstFew-g.slots, answeringSlots-r.slots))
 	}
-	if g.slots == 0 && !g.slow {
-		slots = max(slots, min(1, allSlots-r.slots))
-	}
 	slots = max(0, min(slots, MaxInFlight-r.tenantSlots[g.tenant]))
+	// One slot lets any webhook move, and lets a slow one show that it answers again.
+	if g.slots == 0 && (r.slots < unprovenSlots || r.slots < allSlots && !g.slow) {
+		slots = max(slots, 1)
+	}
 
 	// Busy webhooks leave as many claims as there are slots, for the others to start on.
 	claims := maxClaims - r.claims
@@ -134,7 +137,9 @@ func (r *room) reserveNew(jobs []store.Job, claim store.Claim) {
 		}
 		if g := r.gateOf(job.Lane(), now); !g.lanes[fresh].behind && r.free(g, fresh, now) > 0 {
 			r.hold(g, fresh, 1)
-			job.Claim = claim
+			job.Claim, r.throttle.freshAt = claim, now
+		} else {
+			r.throttle.owe(1)
 		}
 	}
 }

@@ -106,7 +106,7 @@ func TestTheRoomKeepsItsLimitsAndLeaksNothing(t *testing.T) {
 				}
 
 				r.notice([]store.Lane{one.Lane()})
-				turns := r.turns()
+				turns, _ := r.turns()
 				tasks = nil
 				for _, turn := range turns {
 					for range min(turn.Count, s.Count) {

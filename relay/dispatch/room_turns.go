@@ -49,20 +49,25 @@ func (r *room) lineUp(g *gate, class int, floor time.Time) {
 
 // turns reserves room for one round of claims. The lanes that get a turn leave
 // the line; those without room keep their place. Lanes with no backlog go
-// first, since they ask for little, and bulk lanes last.
-func (r *room) turns() []store.Turn {
+// first, since they ask for little, and bulk lanes last. It also says whether a
+// backlog was held back, and so needs another round soon.
+func (r *room) turns() (turns []store.Turn, heldBack bool) {
 	stalled, now := r.recorder.stalled(), time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.isOpen || stalled || len(r.line) == 0 {
-		return nil
+		return nil, false
 	}
 
-	var turns []store.Turn
 	left, each := maxRound, max(leastTurn, maxRound/len(r.line))
 	for rank := range 3 {
+		if rank == 1 {
+			allowed := r.throttle.allows(now)
+			left, heldBack = min(left, allowed), allowed < maxRound
+			defer func(before int) { r.throttle.spend(before - left) }(left)
+		}
 		// Each rank leaves a little for the later ones, so that none stands still.
-		spare := (2 - rank) * maxRound / 8
+		spare := (2 - rank) * left / 8
 		kept := r.line[:0]
 		for _, p := range r.line {
 			g, l := p.gate, &p.gate.lanes[p.class]
@@ -83,7 +88,7 @@ func (r *room) turns() []store.Turn {
 		}
 		r.line = kept
 	}
-	return turns
+	return turns, heldBack && len(r.line) > 0
 }
 
 func (p place) rank() int {

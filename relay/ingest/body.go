@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +13,12 @@ import (
 const (
 	// MaxBody is the largest event accepted, in bytes.
 	MaxBody = 4 << 20
-	// smallBody is how much of any body is read freely. Beyond it a request takes
-	// its size from largeBodyBudget, so merely announcing a large body costs nothing.
+	// smallBody is how much of any body is read freely. Beyond it a request draws on
+	// largeBodyBudget in step with what it has sent. No signature is checked yet, so
+	// announcing a large body, or stalling in one, must not be enough to use it up.
 	smallBody       = 32 << 10
-	largeBodyBudget = 16 << 20
-	budgetWait      = 900 * time.Millisecond
+	largeBodyBudget = 48 << 20
+	largeBodyTime   = 5 * time.Second
 )
 
 var (
@@ -28,7 +28,7 @@ var (
 )
 
 // withBody reads the request's body and lends it to use, which must not keep it.
-func (s *Service) withBody(r *http.Request, use func(body []byte) error) error {
+func (s *Service) withBody(w http.ResponseWriter, r *http.Request, use func(body []byte) error) error {
 	if r.ContentLength > MaxBody {
 		return errTooLarge
 	}
@@ -41,21 +41,22 @@ func (s *Service) withBody(r *http.Request, use func(body []byte) error) error {
 
 	_, err := io.CopyN(buffer, r.Body, smallBody)
 	if err == nil {
-		size := r.ContentLength
-		if size < 0 {
-			size = MaxBody
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), budgetWait)
-		defer cancel()
-		if s.largeBodies.Acquire(ctx, size) != nil {
-			return ErrBusy
-		}
-		defer s.largeBodies.Release(size)
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(largeBodyTime)) // fails only on a closed connection
+		var held int64
+		defer func() { s.largeBodies.Release(held) }()
 
-		buffer.Grow(int(max(r.ContentLength-smallBody, 0)) + bytes.MinRead)
-		if _, err = io.CopyN(buffer, r.Body, MaxBody-smallBody+1); err == nil {
-			return errTooLarge
+		for err == nil {
+			if buffer.Len() > MaxBody {
+				return errTooLarge
+			}
+			step := min(buffer.Len(), MaxBody+1-buffer.Len())
+			if !s.largeBodies.TryAcquire(int64(step)) {
+				return ErrBusy
+			}
+			held += int64(step)
+			_, err = io.CopyN(buffer, r.Body, int64(step))
 		}
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	}
 	if !errors.Is(err, io.EOF) {
 		return &Malformed{errors.New("the body did not arrive whole")}

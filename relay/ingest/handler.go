@@ -19,7 +19,7 @@ type badSignature struct{ error }
 func (s *Service) Handle(c echo.Context) error {
 	began := time.Now()
 	var outcome string
-	err := s.withBody(c.Request(), func(body []byte) (err error) {
+	err := s.withBody(c.Response(), c.Request(), func(body []byte) (err error) {
 		outcome, err = s.receive(body, c.Request().Header.Get("Stripe-Signature"))
 		return err
 	})

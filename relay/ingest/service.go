@@ -3,7 +3,7 @@
 //
 // Whatever arrives during one commit shares the next, so a lone event waits for
 // one commit and a flood costs few. Stripe's webhook, reconciliation, the release
-// of unrouted events and the platform's own events all enter through submit.
+// of unrouted events and the platform's own events all enter through enqueue.
 package ingest
 
 import (
@@ -76,7 +76,7 @@ func (s *Service) Run(ctx context.Context) {
 	for _, queue := range s.queues {
 		writers.Go(func() { s.commitBatches(queue) })
 	}
-	loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: s.releaseSome}.Run(ctx)
+	loop.Loop{Name: "release unrouted events", Every: releaseEvery, Wake: s.release, Log: s.log, Step: (&releaser{Service: s}).step}.Run(ctx)
 
 	s.stopping.Lock()
 	s.stopped = true
