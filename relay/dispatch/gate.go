@@ -51,7 +51,7 @@ type gate struct {
 type lane struct {
 	due    bool      // some are thought to be due, and the lane is in the room's line
 	floor  time.Time // none of those fell due before this
-	behind bool      // the last claim took all that it asked for
+	behind int       // how many claims in a row took all that they asked for
 }
 
 // answering reports whether the webhook has shown lately that it frees what it takes.

@@ -135,7 +135,7 @@ func (r *room) reserveNew(jobs []store.Job, claim store.Claim) {
 		if !job.Webhook.Enabled || job.DueAt.After(claim.At) {
 			continue
 		}
-		if g := r.gateOf(job.Lane(), now); !g.lanes[fresh].behind && r.free(g, fresh, now) > 0 {
+		if g := r.gateOf(job.Lane(), now); g.lanes[fresh].behind == 0 && r.free(g, fresh, now) > 0 {
 			r.hold(g, fresh, 1)
 			job.Claim, r.throttle.freshAt = claim, now
 		} else {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"slices"
 	"time"
 
 	"github.com/payezz/connect-relay/store"
@@ -12,6 +13,8 @@ const (
 	maxRound = 512
 	// leastTurn is the smallest share of a round, however many lanes are in line.
 	leastTurn = 8
+	// briefBacklog is how many full turns a webhook that answers gets before it waits with the backlogs.
+	briefBacklog = 4
 )
 
 // place is a lane in the line for turns.
@@ -47,10 +50,25 @@ func (r *room) lineUp(g *gate, class int, floor time.Time) {
 	}
 }
 
-// turns reserves room for one round of claims. The lanes that get a turn leave
-// the line; those without room keep their place. Lanes with no backlog go
-// first, since they ask for little, and bulk lanes last. It also says whether a
-// backlog was held back, and so needs another round soon.
+// The ranks of lanes, in the order in which a round serves them.
+const (
+	prompt = iota // no backlog is known, so it probably asks for little
+	backlog
+	bulkWork
+)
+
+func (p place) rank(now time.Time) int {
+	switch behind := p.gate.lanes[p.class].behind; {
+	case p.class == bulk:
+		return bulkWork
+	case behind == 0, behind < briefBacklog && p.gate.answering(now):
+		return prompt
+	}
+	return backlog
+}
+
+// turns reserves room for one round of claims. It also says whether a backlog
+// was held back, and so needs another round soon.
 func (r *room) turns() (turns []store.Turn, heldBack bool) {
 	stalled, now := r.recorder.stalled(), time.Now()
 	r.mu.Lock()
@@ -59,46 +77,40 @@ func (r *room) turns() (turns []store.Turn, heldBack bool) {
 		return nil, false
 	}
 
-	left, each := maxRound, max(leastTurn, maxRound/len(r.line))
-	for rank := range 3 {
-		if rank == 1 {
-			allowed := r.throttle.allows(now)
-			left, heldBack = min(left, allowed), allowed < maxRound
-			defer func(before int) { r.throttle.spend(before - left) }(left)
-		}
-		// Each rank leaves a little for the later ones, so that none stands still.
-		spare := (2 - rank) * left / 8
-		kept := r.line[:0]
-		for _, p := range r.line {
-			g, l := p.gate, &p.gate.lanes[p.class]
-			count := 0
-			// A webhook with plenty waiting in memory waits, so that its claims stay large.
-			if p.rank() == rank && left > spare && len(g.waiting[p.class]) <= share(p.class, g.ahead(now))/2 {
-				count = min(r.free(g, p.class, now), each, left-spare)
-			}
-			if count <= 0 {
-				kept = append(kept, p)
-				continue
-			}
-			r.hold(g, p.class, count)
-			left, l.due = left-count, false
-			turns = append(turns, store.Turn{Count: count, Lane: store.Lane{
-				Webhook: g.webhook, Tenant: g.tenant, MaxInFlight: g.limit, Bulk: p.class == bulk, Floor: l.floor,
-			}})
-		}
-		r.line = kept
-	}
-	return turns, heldBack && len(r.line) > 0
+	each, allowed := max(leastTurn, maxRound/len(r.line)), r.throttle.allows(now)
+	// Each rank leaves a little for the later ones, so that none stands still.
+	first := min(max(allowed, 2*throttledRound), maxRound*3/4)
+	left := min(maxRound-r.serve(&turns, prompt, first, each, now), allowed)
+	spent := r.serve(&turns, backlog, left-left/8, each, now)
+	spent += r.serve(&turns, bulkWork, left-spent, each, now)
+	r.throttle.spend(spent)
+	return turns, allowed < maxRound && len(r.line) > 0
 }
 
-func (p place) rank() int {
-	switch {
-	case p.class == bulk:
-		return 2
-	case p.gate.lanes[fresh].behind:
-		return 1
-	}
-	return 0
+// serve adds turns of up to each for the lanes of one rank, and counts what they
+// take of the budget. Those lanes leave the line; the others keep their place.
+func (r *room) serve(turns *[]store.Turn, rank, budget, each int, now time.Time) (taken int) {
+	r.line = slices.DeleteFunc(r.line, func(p place) bool {
+		g, l := p.gate, &p.gate.lanes[p.class]
+		// A webhook with plenty waiting in memory waits, so that its claims stay large.
+		if taken == budget || p.rank(now) != rank || len(g.waiting[p.class]) > share(p.class, g.ahead(now))/2 {
+			return false
+		}
+		count := min(r.free(g, p.class, now), each, budget-taken)
+		if rank == prompt && !g.answering(now) {
+			count = min(count, firstFew) // many that hang may fall due together
+		}
+		if count <= 0 {
+			return false
+		}
+		r.hold(g, p.class, count)
+		taken, l.due = taken+count, false
+		*turns = append(*turns, store.Turn{Count: count, Lane: store.Lane{
+			Webhook: g.webhook, Tenant: g.tenant, MaxInFlight: g.limit, Bulk: p.class == bulk, Floor: l.floor,
+		}})
+		return true
+	})
+	return taken
 }
 
 // endTurns starts what a round claimed and frees the rest of its room. A lane
@@ -126,11 +138,14 @@ func (r *room) endTurns(turns []store.Turn, tasks []task, answered bool) {
 	for _, turn := range turns {
 		g, class, sum := r.gates[turn.Webhook], classOf(turn.Bulk), got[key{turn.Webhook, turn.Bulk}]
 		r.hold(g, class, sum.count-turn.Count)
-		g.lanes[class].behind = sum.count == turn.Count
-		if g.lanes[class].behind {
-			r.lineUp(g, class, sum.latest)
-		} else if !answered {
+		switch {
+		case !answered:
 			r.lineUp(g, class, turn.Floor)
+		case sum.count == turn.Count:
+			g.lanes[class].behind++
+			r.lineUp(g, class, sum.latest)
+		default:
+			g.lanes[class].behind = 0
 		}
 	}
 	r.mu.Unlock()
