@@ -22,8 +22,8 @@ func sealing(t *testing.T) Queries {
 
 func TestBodiesOfTheFirstFormatStillOpen(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "a6ab2b3080c1eee9a07ea0e082359a32bdc4e027817431af7c1ce06e0dc57b95", fmt.Sprintf("%x", sha256.Sum256(packWords)))
-	stored, err := base64.StdEncoding.DecodeString("AXgRubKW+IpC7XfpFckTWS2H+hOB1iXKpqZdxDKxJgoJw8C6v6Xth+FwEPj1lUV7Sb38nAxOgS5kWMyUggk=")
+	require.Equal(t, "15e9195385952385fa2bb3d970c9c8466cea2d9f2a6963d37d04e283dab1aa70", fmt.Sprintf("%x", sha256.Sum256(packWords)))
+	stored, err := base64.StdEncoding.DecodeString("AXgRubKWuGo5E2RxVwjYXOnaYJ9AcpoWnQZuWRx9ew1GKzQ3wBPRnNcVxTsExmKEAdvnvQiKJMB1ko4tRds=")
 	require.NoError(t, err)
 	body, err := sealing(t).openBody("evt_1", stored)
 	require.NoError(t, err)

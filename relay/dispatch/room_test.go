@@ -127,3 +127,20 @@ func TestTheRoomKeepsItsLimitsAndLeaksNothing(t *testing.T) {
 		})
 	})
 }
+
+func TestEveryWebhookGetsOneSlotHoweverManyOthersHang(t *testing.T) {
+	t.Parallel()
+	r, now := newRoom(time.Second, nil, nil), time.Now()
+	gateOf := func(webhook tenants.WebhookRef, tenant tenants.Ref, slow bool) *gate {
+		g := r.gateOf(store.Lane{Webhook: webhook, Tenant: tenant, MaxInFlight: MaxInFlight}, now)
+		g.slow = slow
+		return g
+	}
+	hanging := gateOf(1, 1, true)
+	r.hold(hanging, fresh, r.free(hanging, fresh, now))
+	require.Equal(t, slowSlots, r.slots)
+
+	require.Equal(t, 1, r.free(gateOf(2, 1, false), fresh, now), "the same tenant's")
+	require.Equal(t, 1, r.free(gateOf(3, 2, true), fresh, now), "one that was slow once")
+	require.Equal(t, MaxInFlight, r.free(gateOf(4, 2, false), fresh, now), "another tenant's")
+}

@@ -27,8 +27,12 @@ import (
 // chunks outlive it, and give each chunk as long.
 const Timeout = 10 * time.Second
 
-// chunk is how many rows one transaction of bulk work changes.
-const chunk = 2000
+// chunk is how many rows one transaction of bulk work changes: a few milliseconds'
+// worth, because an event may have to wait for its core or its share of the disk.
+const chunk = 250
+
+// longestRest bounds the pause that leaves the database to events between two chunks.
+const longestRest = 4 * time.Millisecond
 
 // Service is one replica's management.
 type Service struct {
@@ -77,6 +81,7 @@ func (s *Service) Drain() { s.drain() }
 func (s *Service) inChunks(ctx context.Context, step func(context.Context, *store.Tx) (commit func() (more bool), err error)) error {
 	for {
 		var commit func() bool
+		began := time.Now()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 		err := s.store.Tx(ctx, func(tx *store.Tx) (err error) {
 			commit, err = step(ctx, tx)
@@ -86,7 +91,7 @@ func (s *Service) inChunks(ctx context.Context, step func(context.Context, *stor
 		if err != nil || !commit() {
 			return err
 		}
-		if s.draining.Err() != nil {
+		if loop.Sleep(s.draining, min(time.Since(began)/2, longestRest), nil); s.draining.Err() != nil {
 			return errDraining
 		}
 	}
