@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -62,4 +63,20 @@ func (s *Service) withBody(w http.ResponseWriter, r *http.Request, use func(body
 		return &Malformed{errors.New("the body did not arrive whole")}
 	}
 	return use(buffer.Bytes())
+}
+
+// outlastBody prepares for an answer of some length that may come before the
+// request's end. What it returns sends that answer and reads on for a while,
+// since a sender that is still writing would otherwise see a reset and not the answer.
+func outlastBody(w http.ResponseWriter, r *http.Request, answerLength int) (finish func()) {
+	// These fail only on a connection that is closed already.
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex()
+	w.Header().Set("Connection", "close")
+	w.Header().Set("Content-Length", strconv.Itoa(answerLength))
+	return func() {
+		_ = control.Flush()
+		_ = control.SetReadDeadline(time.Now().Add(largeBodyTime))
+		_, _ = io.CopyN(io.Discard, r.Body, 8*MaxBody)
+	}
 }

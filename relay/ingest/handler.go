@@ -27,6 +27,9 @@ func (s *Service) Handle(c echo.Context) error {
 	if err != nil {
 		status, outcome, body = s.refuse(err)
 		contentType = "application/problem+json"
+		if length := c.Request().ContentLength; length < 0 || length > smallBody {
+			defer outlastBody(c.Response(), c.Request(), len(body))()
+		}
 	}
 	s.metrics.Ingested.WithLabelValues(outcome).Inc()
 	s.metrics.IngestSeconds.Observe(time.Since(began).Seconds())

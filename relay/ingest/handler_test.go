@@ -103,7 +103,6 @@ func TestTheSizeLimitIsExactWithOrWithoutALength(t *testing.T) {
 			require.NoError(t, err)
 			req.Header.Set("Stripe-Signature", sample.Sign(body, relaytest.StripeSecret, time.Now()))
 			req.Close = true
-			req.Header.Set("Expect", "100-continue") // or a refusal resets the connection while the body is being written
 			resp, err := http.DefaultClient.Do(req)
 			require.NoError(t, err)
 			require.NoError(t, resp.Body.Close())
