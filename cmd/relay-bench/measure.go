@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/payezz/connect-relay/internal/loop"
 )
 
 // patience outlasts a claim and the first wait of the default ladder, after which a missing event is lost.
@@ -148,7 +150,7 @@ func every(ctx context.Context, interval time.Duration, work func() error) (stop
 	ctx, cancel := context.WithCancel(ctx)
 	var group errgroup.Group
 	group.Go(func() error {
-		for ; ctx.Err() == nil; pause(ctx, interval) {
+		for ; ctx.Err() == nil; loop.Sleep(ctx, interval, nil) {
 			if err := work(); err != nil {
 				return err
 			}

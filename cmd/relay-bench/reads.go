@@ -37,12 +37,12 @@ func (r *rig) landmarks(ctx context.Context) (l landmarks, err error) {
 	err = r.db.QueryRow(ctx, `
 		SELECT e.id, e.stripe_event_id, l.id, l.object_id, convert_from(l.reference_id, 'UTF8')
 		FROM ledger l JOIN events e USING (seq) JOIN upstream_events u USING (seq)
-		WHERE l.tenant = (SELECT ref FROM tenants WHERE id = $1) AND l.mode = 'live' AND l.seq > (SELECT max(seq) / 2 FROM events) AND u.body <> ''
+		WHERE l.tenant = (SELECT ref FROM tenants WHERE id = $1) AND l.mode = 'live' AND l.seq > (SELECT max(seq) / 2 FROM events)
 		ORDER BY l.seq LIMIT 1`, r.tenants[0].id).Scan(&l.event, &l.stripeEvent, &l.entry, &l.payment, &l.reference)
 	if err != nil {
 		return l, fmt.Errorf("pick an event: %w", err)
 	}
-	return l, nil
+	return l, r.giveBody(ctx, l.stripeEvent)
 }
 
 // reads times what the tenant with half of all deliveries can ask.

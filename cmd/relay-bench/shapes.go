@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/payezz/connect-relay/internal/loop"
 )
 
 // The scenarios here change the shape of the traffic, the tenants or their receivers.
@@ -56,11 +58,11 @@ func (b *bench) idle(ctx context.Context, r *rig) error {
 	if err := r.exec(ctx, "VACUUM ANALYZE"); err != nil {
 		return err
 	}
-	pause(ctx, b.Duration)
+	loop.Sleep(ctx, b.Duration, nil)
 	// CPU time is counted in steps of 10 ms, so the window must be long.
 	window := 2 * time.Duration(b.Rounds) * b.Duration
 	before := r.usage()
-	pause(ctx, window)
+	loop.Sleep(ctx, window, nil)
 	used, memory := r.usage().since(before), known(r.footprint().resident)
 	share := 100 * (used.server + used.database) / window.Seconds()
 	b.say("the relay used %.0f ms and PostgreSQL %.0f ms in %s", 1000*used.server, 1000*used.database, window)

@@ -2,13 +2,18 @@ package main
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/tidwall/gjson"
 
+	"github.com/payezz/connect-relay/internal/config"
+	"github.com/payezz/connect-relay/internal/database"
+	"github.com/payezz/connect-relay/internal/relayproc"
 	"github.com/payezz/connect-relay/store"
 )
 
@@ -113,4 +118,14 @@ func (r *rig) unpackData(ctx context.Context) error {
 	}
 	_, err := r.db.Exec(ctx, `UPDATE events SET data = $1, stripe_event_id = $2`, []byte(data), gjson.GetBytes(data, "stripe_event_id").Str)
 	return err
+}
+
+// giveBody gives a copied upstream event a real Stripe body.
+func (r *rig) giveBody(ctx context.Context, stripeID string) error {
+	key, _ := base64.StdEncoding.DecodeString(relayproc.EncryptionKey) // a constant
+	body, _ := r.payment.events[0].fill(nil, r.payment.cast(nil, &r.tenants[0], time.Now()), 0)
+	return database.With(ctx, config.Config{DatabaseURL: r.postgres.URL(), EncryptionKeys: [][]byte{key}}, func(sealer *store.Store) error {
+		_, err := r.db.Exec(ctx, `UPDATE upstream_events SET body = $2 WHERE id = $1`, stripeID, sealer.SealBody(stripeID, body))
+		return err
+	})
 }

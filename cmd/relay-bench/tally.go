@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/payezz/connect-relay/internal/loop"
 )
 
 // An event's serial number travels as the last eight characters of its Stripe id,
@@ -162,7 +164,7 @@ func (f *flow) drain(ctx context.Context, patience time.Duration) (lost int) {
 		if time.Since(epoch)-max(start, p.lastArrival) > patience {
 			return p.owed
 		}
-		pause(ctx, 10*time.Millisecond)
+		loop.Sleep(ctx, 10*time.Millisecond, nil)
 	}
 }
 
@@ -180,11 +182,4 @@ func quantile[T time.Duration | float64](values []T, share float64) T {
 	}
 	slices.Sort(values)
 	return values[max(0, int(math.Ceil(share*float64(len(values))))-1)]
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/payezz/connect-relay/internal/loop"
 )
 
 // These figures come from /proc. Where there is none they are 0, which the report shows as not measured.
@@ -57,7 +59,7 @@ func settle(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for idle := machineIdle(); idle > 0 && ctx.Err() == nil; idle = machineIdle() {
-		pause(ctx, step)
+		loop.Sleep(ctx, step, nil)
 		if machineIdle()-idle > 0.8*step.Seconds()*float64(runtime.NumCPU()) {
 			return
 		}

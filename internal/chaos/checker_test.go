@@ -144,7 +144,7 @@ func TestCheckerCatchesPlantedBugs(t *testing.T) {
 	plant("queue", "NEW.webhook = 1", "RETURN NULL")
 	plant("alerts", "NEW.tenant = 2", "NEW.count = NEW.count - 1")
 	plant("ledger", "NEW.tenant = 3", "NEW.amount_minor = NEW.amount_minor + 1")
-	plant("events", "NEW.tenant = 4", `NEW.data = convert_to(replace(convert_from(NEW.data, 'UTF8'), 'eur', 'usd'), 'UTF8')`)
+	plant("events", "NEW.tenant = 4", `NEW.created_at = NEW.created_at + '1 hour'`)
 	c.Exec(`UPDATE webhooks SET url = (SELECT url FROM webhooks WHERE ref = 10) WHERE ref = 9; UPDATE routing SET version = DEFAULT`)
 	c.sellSome(80)
 

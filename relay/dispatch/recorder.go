@@ -46,9 +46,10 @@ func (r *recorder) add(outcome store.Outcome) {
 	count := len(r.pending)
 	r.mu.Unlock()
 
-	if count == 1 {
+	switch count {
+	case 1:
 		r.arrived.Raise()
-	} else if count == maxOutcomes {
+	case maxOutcomes:
 		r.hurry.Raise()
 	}
 }

@@ -37,14 +37,15 @@ func TestTheRoomKeepsItsLimitsAndLeaksNothing(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(draw *rapid.T) {
 		type step struct {
-			Webhook, Count int
-			Bulk, Commits  bool
-			Pause          time.Duration
+			Webhook       tenants.WebhookRef
+			Count         int
+			Bulk, Commits bool
+			Pause         time.Duration
 		}
 		limits := rapid.SliceOfN(rapid.SampledFrom([]int{1, 2, 32}), 6, 6).Draw(draw, "limits")
 		steps := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {
 			return step{
-				rapid.IntRange(0, 5).Draw(t, "webhook"), rapid.IntRange(1, 100).Draw(t, "count"),
+				tenants.WebhookRef(rapid.Int32Range(0, 5).Draw(t, "webhook")), rapid.IntRange(1, 100).Draw(t, "count"),
 				rapid.Bool().Draw(t, "bulk"), rapid.Bool().Draw(t, "commits"),
 				rapid.SampledFrom([]time.Duration{0, time.Millisecond, 2 * time.Second}).Draw(t, "pause"),
 			}
@@ -90,7 +91,7 @@ func TestTheRoomKeepsItsLimitsAndLeaksNothing(t *testing.T) {
 			}
 			for _, s := range steps {
 				var tasks []task
-				one := taskOf(tenants.WebhookRef(s.Webhook), s.Bulk)
+				one := taskOf(s.Webhook, s.Bulk)
 				for range s.Count {
 					if jobs := []store.Job{one.Job}; !s.Bulk {
 						if r.reserveNew(jobs, claim); jobs[0].Claim == claim {

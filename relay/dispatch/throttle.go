@@ -9,7 +9,7 @@ const (
 	// yieldFor is how long after a fresh event backlogs stay throttled.
 	yieldFor = 250 * time.Millisecond
 	// backlogRate is how many deliveries a second, for each core, backlogs then shrink by.
-	backlogRate = 750
+	backlogRate = 500
 	// throttledRound keeps a round short enough for a fresh event not to notice it.
 	throttledRound = 16
 )

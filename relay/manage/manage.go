@@ -32,7 +32,7 @@ const Timeout = 10 * time.Second
 const chunk = 250
 
 // longestRest bounds the pause that leaves the database to events between two chunks.
-const longestRest = 4 * time.Millisecond
+const longestRest = 6 * time.Millisecond
 
 // Service is one replica's management.
 type Service struct {
@@ -91,7 +91,7 @@ func (s *Service) inChunks(ctx context.Context, step func(context.Context, *stor
 		if err != nil || !commit() {
 			return err
 		}
-		if loop.Sleep(s.draining, min(time.Since(began)/2, longestRest), nil); s.draining.Err() != nil {
+		if loop.Sleep(s.draining, min(time.Since(began), longestRest), nil); s.draining.Err() != nil {
 			return errDraining
 		}
 	}
