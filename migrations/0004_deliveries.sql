@@ -21,7 +21,10 @@ CREATE TABLE deliveries (
                       (CASE WHEN status NOT IN ('pending', 'delivered') THEN status END) STORED,
     PRIMARY KEY (seq, webhook)
 ) WITH (fillfactor = 50);
-CREATE INDEX deliveries_of_webhook ON deliveries (webhook, seq);
+-- Two halves, so that a list of delivered ones need not step over a failure queue. The
+-- second's condition is spelled so that only a query that repeats it can use it.
+CREATE INDEX deliveries_of_webhook ON deliveries (webhook, seq) WHERE setback IS NULL;
+CREATE INDEX deliveries_of_webhook_set_back ON deliveries (webhook, seq) WHERE length(setback) > 0;
 CREATE INDEX deliveries_set_back ON deliveries (setback, webhook, seq) WHERE setback IS NOT NULL;
 
 -- Every attempt but a delivery's latest.

@@ -78,20 +78,29 @@ const filteredSeq = `(SELECT seq FROM events WHERE id = coalesce((SELECT event_i
 // lane selects the filter's deliveries to the webhook named w whose seq meets
 // the bound, in the order of an index that holds few others.
 func (f DeliveryFilter) lane(bound, direction, limit string) string {
-	table, where, lead := `deliveries`, `webhook = ANY (ARRAY[w.ref]) AND $5::text IN ('', status)`, `webhook`
+	from := func(table, where, lead string) string {
+		// PostgreSQL must be told the type of every parameter, used or not.
+		return `(SELECT seq FROM ` + table + ` WHERE ` + where + ` AND $4::text || $5::text IS NOT NULL AND seq ` + bound +
+			` ORDER BY ` + lead + ` ` + direction + `, seq ` + direction + ` LIMIT ` + limit + `)`
+	}
+	const ofWebhook = `webhook = ANY (ARRAY[w.ref])`
 	switch {
 	case f.EventID != "":
-		where += ` AND seq = ` + filteredSeq
+		return from(`deliveries`, `webhook = w.ref AND $5::text IN ('', status) AND seq = `+filteredSeq, `seq`)
+	case f.Status == "":
+		return `(` + inBothHalves(func(half string) string { return from(`deliveries`, ofWebhook+` AND `+half, `webhook`) }) +
+			` ORDER BY seq ` + direction + ` LIMIT ` + limit + `)`
 	case f.Status == DeliveryPending:
-		table, where = `queue`, `webhook = ANY (ARRAY[w.ref]) AND $5::text <> ''`
-	case f.Status != "" && f.Status != DeliveryDelivered:
-		where, lead = `setback = ANY (ARRAY[$5::text]) AND setback IS NOT NULL AND webhook = w.ref`, `setback`
+		return from(`queue`, ofWebhook, `webhook`)
+	case f.Status == DeliveryDelivered:
+		return from(`deliveries`, ofWebhook+` AND setback IS NULL AND status = $5`, `webhook`)
 	}
-	if f.EventID == "" {
-		where += ` AND $4::text = ''` // PostgreSQL must be told every parameter's type
-	}
-	return `(SELECT seq FROM ` + table + ` WHERE ` + where + ` AND seq ` + bound +
-		` ORDER BY ` + lead + ` ` + direction + `, seq ` + direction + ` LIMIT ` + limit + `)`
+	return from(`deliveries`, `setback = ANY (ARRAY[$5::text]) AND setback IS NOT NULL AND webhook = w.ref`, `setback`)
+}
+
+// inBothHalves joins a query on each of the two indexes that together hold a webhook's deliveries.
+func inBothHalves(query func(half string) string) string {
+	return query(`setback IS NULL`) + ` UNION ALL ` + query(`length(setback) > 0`)
 }
 
 // newestKeys selects the seq and webhook of the $8 deliveries that follow the position ($6, $7).

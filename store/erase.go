@@ -15,8 +15,9 @@ var eraseStages = []string{
 	eraseFound("queue", `webhook = ANY (ARRAY(`+webhooksOfTenant+`))`),
 	`WITH gone AS (
 		DELETE FROM deliveries WHERE ctid = ANY (ARRAY(
-			SELECT d.ctid FROM (` + webhooksOfTenant + `) w, LATERAL (SELECT ctid FROM deliveries
-				WHERE webhook = ANY (ARRAY[w.ref]) ORDER BY webhook, seq LIMIT $2) d LIMIT $2))
+			SELECT d.ctid FROM (` + webhooksOfTenant + `) w, LATERAL (` + inBothHalves(func(half string) string {
+		return `(SELECT ctid FROM deliveries WHERE webhook = ANY (ARRAY[w.ref]) AND ` + half + ` ORDER BY webhook, seq LIMIT $2)`
+	}) + `) d LIMIT $2))
 		RETURNING seq, webhook
 	), earlier AS (DELETE FROM earlier_attempts a USING gone WHERE a.seq = gone.seq AND a.webhook = gone.webhook)
 	SELECT min($3::text) FROM gone`,

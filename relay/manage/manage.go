@@ -29,10 +29,10 @@ const Timeout = 10 * time.Second
 
 // chunk is how many rows one transaction of bulk work changes: a few milliseconds'
 // worth, because an event may have to wait for its core or its share of the disk.
-const chunk = 250
+const chunk = 300
 
 // longestRest bounds the pause that leaves the database to events between two chunks.
-const longestRest = 6 * time.Millisecond
+const longestRest = 4 * time.Millisecond
 
 // Service is one replica's management.
 type Service struct {
@@ -91,7 +91,7 @@ func (s *Service) inChunks(ctx context.Context, step func(context.Context, *stor
 		if err != nil || !commit() {
 			return err
 		}
-		if loop.Sleep(s.draining, min(time.Since(began), longestRest), nil); s.draining.Err() != nil {
+		if loop.Sleep(s.draining, min(time.Since(began)/2, longestRest), nil); s.draining.Err() != nil {
 			return errDraining
 		}
 	}
