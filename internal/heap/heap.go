@@ -21,9 +21,8 @@ const (
 	headroom     = 64 << 20
 	budget       = 128 << 20
 	leastPercent = 40
-	every        = 250 * time.Millisecond
-	// quiet is the bytes allocated between two looks below which the process counts as idle.
-	quiet = 128 << 10
+	// quiet is the bytes allocated in a second below which the process counts as idle.
+	quiet = 512 << 10
 )
 
 // Pace keeps the headroom about the same whatever the heap's size, and returns
@@ -37,7 +36,7 @@ func Pace(ctx context.Context) {
 		{Name: "/memory/classes/heap/stacks:bytes"},
 	}
 	var before, released uint64
-	for percent := 100; ctx.Err() == nil; loop.Sleep(ctx, every, nil) {
+	for percent := 100; ctx.Err() == nil; loop.Sleep(ctx, time.Second, nil) {
 		metrics.Read(samples)
 		allocated, live, scanned, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64(), samples[3].Value.Uint64()
 

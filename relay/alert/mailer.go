@@ -65,7 +65,7 @@ func NewMailer(s *store.Store, c config.Config, log *zap.Logger) *Mailer {
 func (m *Mailer) Run(ctx context.Context) {
 	defer m.sends.Wait()
 	loop.Loop{
-		Name: "work the alert outbox", Every: min(pollEvery(m.interval), time.Second), Wake: m.wake, Log: m.log,
+		Name: "work the alert outbox", Every: min(pollEvery(m.interval), 2*time.Second), Wake: m.wake, Log: m.log,
 		Step: func(step context.Context) (bool, error) {
 			claim, entries, more, err := m.next(step)
 			if err == nil && len(entries) > 0 {

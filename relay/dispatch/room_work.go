@@ -113,7 +113,7 @@ func (r *room) tidy() {
 	now := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.isOpen && now.Sub(r.tidiedAt) < pollEvery {
+	if r.isOpen && now.Sub(r.tidiedAt) < maxWait/2 {
 		return
 	}
 	r.tidiedAt = now

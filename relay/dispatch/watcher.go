@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	pollEvery = 500 * time.Millisecond
+	pollEvery = time.Second
 	// leastPause keeps a stream of due times from becoming a stream of queries.
 	leastPause = 10 * time.Millisecond
 	retryPause = 500 * time.Millisecond
-	sweepEvery = 3 * time.Second
+	sweepEvery = 4 * time.Second
 	// sweepShare keeps sweeps to this fraction of the time, however many webhooks have a backlog.
 	sweepShare = 200
 )
@@ -69,7 +69,7 @@ func (w *watcher) look(ctx context.Context) (time.Duration, error) {
 	)
 	if w.sweepAsked.Swap(false) || began.After(w.nextSweep) {
 		due, err = w.store.AllDue(ctx)
-		w.nextSweep = began.Add(min(max(sweepEvery, sweepShare*time.Since(began)), 10*sweepEvery))
+		w.nextSweep = began.Add(min(max(sweepEvery, sweepShare*time.Since(began)), 8*sweepEvery))
 	} else {
 		due, err = w.store.DueSince(ctx, w.lookedTo)
 	}

@@ -33,12 +33,16 @@ type waiter struct {
 
 // waiters holds a replica's long polls, none of which holds a database connection.
 type waiters struct {
+	joined loop.Signal
+
 	mu      sync.Mutex
 	byScope map[tenants.Scope][]*waiter
 	count   int
 }
 
-func newWaiters() *waiters { return &waiters{byScope: map[tenants.Scope][]*waiter{}} }
+func newWaiters() *waiters {
+	return &waiters{joined: loop.NewSignal(), byScope: map[tenants.Scope][]*waiter{}}
+}
 
 // join adds a waiter, or gives nil if there is no room.
 func (ws *waiters) join(scope tenants.Scope) *waiter {
@@ -51,6 +55,7 @@ func (ws *waiters) join(scope tenants.Scope) *waiter {
 	w := &waiter{seen: -1, grown: loop.NewSignal()}
 	ws.byScope[scope] = append(ws.byScope[scope], w)
 	ws.count++
+	ws.joined.Raise()
 	return w
 }
 
@@ -83,6 +88,7 @@ func (ws *waiters) wake(scope tenants.Scope, last int64) {
 func (s *Service) watchFeeds(ctx context.Context) (more bool, err error) {
 	scopes := s.waiters.scopes()
 	if len(scopes) == 0 {
+		loop.Sleep(ctx, Timeout, s.waiters.joined) // an idle replica should not wake ten times a second
 		return false, nil
 	}
 	lasts, err := s.store.LastSeqs(ctx, scopes)
