@@ -18,11 +18,14 @@ import (
 const (
 	// headroom is how much garbage may gather between collections, as far as the
 	// heap and the stacks then stay within budget.
-	headroom     = 64 << 20
-	budget       = 128 << 20
-	leastPercent = 40
-	// quiet is the bytes allocated in a second below which the process counts as idle.
-	quiet = 512 << 10
+	headroom = 64 << 20
+	budget   = 128 << 20
+
+	defaultPercent, leastPercent, mostPercent = 100, 40, 300
+
+	busyEvery, idleEvery = 100 * time.Millisecond, time.Second
+	// quietRate is the bytes allocated a second below which the process counts as idle.
+	quietRate = 512 << 10
 )
 
 // Pace keeps the headroom about the same whatever the heap's size, and returns
@@ -36,15 +39,16 @@ func Pace(ctx context.Context) {
 		{Name: "/memory/classes/heap/stacks:bytes"},
 	}
 	var before, released uint64
-	for percent := 100; ctx.Err() == nil; loop.Sleep(ctx, time.Second, nil) {
+	for percent, every := defaultPercent, idleEvery; ctx.Err() == nil; loop.Sleep(ctx, every, nil) {
 		metrics.Read(samples)
 		allocated, live, scanned, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64(), samples[3].Value.Uint64()
 
-		want := 100
-		if allocated-before > quiet {
+		want := defaultPercent
+		if float64(allocated-before) > quietRate*every.Seconds() {
 			room := min(headroom, budget-min(budget, live+stacks))
-			want = max(leastPercent, int(100*room/max(live+scanned, headroom/4))) //nolint:gosec // 400 at most
-		} else if percent != 100 && allocated-released > headroom/8 {
+			// In steps of 20, since each change stops the world.
+			want, every = min(max(20*int(5*float64(room)/float64(live+scanned+1)), leastPercent), mostPercent), busyEvery
+		} else if every = idleEvery; allocated-released > headroom {
 			debug.FreeOSMemory()
 			released = allocated
 		}
