@@ -16,6 +16,7 @@ import (
 	"github.com/payezz/connect-relay/internal/relaytest"
 	"github.com/payezz/connect-relay/internal/sample"
 	"github.com/payezz/connect-relay/internal/silencer"
+	"github.com/payezz/connect-relay/relay"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -143,4 +144,15 @@ func TestAReplicaCutOffInsideACommitDoesNotBlockTheOthers(t *testing.T) {
 	load.await(t, http.StatusOK, 50)
 	load.requireNoneLost(t, w, receiver)
 	require.Positive(t, w.Logs.FilterMessageSnippet("stopped responding").Len())
+}
+
+func TestAReplicaWhoseConnectionGoesSilentAsItStartsGivesUp(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Server(t)
+	w := relaytest.New(t, relaytest.Settings{"RELAY_DATABASE_URL": server.URL()})
+	network := silenced(t, server.URL())
+	network.SilenceInside(300) // longer than any message of signing in
+
+	_, err := relay.Start(t.Context(), w.Config(relaytest.Settings{"RELAY_DATABASE_URL": network.URL}), zap.NewNop())
+	require.ErrorIs(t, err, context.DeadlineExceeded)
 }

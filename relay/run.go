@@ -120,6 +120,8 @@ func Start(ctx context.Context, cfg config.Config, log *zap.Logger) (_ *Relay, e
 
 // checkKeys keeps a replica that cannot sign from spending deliveries' rungs.
 func checkKeys(ctx context.Context, st *store.Store, hold bool) error {
+	ctx, cancel := context.WithTimeout(ctx, store.StartTimeout)
+	defer cancel()
 	trial, err := st.TryKeys(ctx)
 	if err != nil || hold || trial.LockedWebhooks == 0 {
 		return err

@@ -15,6 +15,9 @@ import (
 // Replicas may call it together. Each migration is one transaction, and the lock
 // of a replica that dies midway runs out after a few seconds.
 func (s *Store) Migrate(ctx context.Context) ([]string, error) {
+	if current, err := s.schemaIsCurrent(ctx); current || err != nil {
+		return nil, err
+	}
 	migrator, err := s.migrator()
 	if err != nil {
 		return nil, err
@@ -27,6 +30,21 @@ func (s *Store) Migrate(ctx context.Context) ([]string, error) {
 		applied[i] = result.Source.Path
 	}
 	return applied, while("migrate", err)
+}
+
+// StartTimeout bounds each check of a replica's start, so that one whose connection
+// goes silent exits and is started again. A migration itself may take any time.
+const StartTimeout = 10 * time.Second
+
+func (s *Store) schemaIsCurrent(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, StartTimeout)
+	defer cancel()
+	facts, err := s.ServerFacts(ctx)
+	if err != nil || !facts.Migrated {
+		return false, err
+	}
+	stored, wanted, err := s.SchemaVersions(ctx)
+	return err == nil && stored >= wanted, err
 }
 
 func (s *Store) migrator() (*goose.Provider, error) {
