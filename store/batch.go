@@ -104,7 +104,7 @@ func (b *Batch) ReadObjects(ctx context.Context, keys []object.Key) error {
 	if len(keys) > 0 {
 		queueReadObjects(b.tx.next, keys, b.Objects)
 	}
-	return while("read objects", b.tx.send(ctx))
+	return while("lock and read", b.tx.send(ctx))
 }
 
 // RouteOfAccount gives the route of an account, or nil if nobody has linked it.

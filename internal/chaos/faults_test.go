@@ -182,7 +182,14 @@ func (s *stage) failOver(ctx context.Context, _ int, while time.Duration) error 
 		network.Point(address.Host)
 	}
 	s.primary = s.standby
-	return run(ctx, s.primary, `SELECT pg_promote()`)
+	// A statement that waited for the promotion would hold a snapshot, and so hold up the replay before it.
+	if err := run(ctx, s.primary, `SELECT pg_promote(wait => false)`); err != nil {
+		return err
+	}
+	for run(ctx, s.primary, `SELECT pg_current_xact_id()`) != nil && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return ctx.Err()
 }
 
 func (s *stage) silence(_ context.Context, victim int, while time.Duration) error {
