@@ -5,6 +5,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 SEEDS     ?= 3
 PARALLEL  ?= 2
 
+# Property tests draw the same cases on every run. 0 draws new ones.
+export RAPID_SEED ?= 1
+
 build_binary = go build -ldflags '-X main.version=$(VERSION) $(2)' -o $(1) ./cmd/connect-relay
 GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_VERSION) v$(GOLANGCI_VERSION),$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION))
