@@ -24,7 +24,6 @@ import (
 
 func TestMain(m *testing.M) {
 	// The command line, read later, overrides these.
-	must(flag.Set("rapid.seed", "1"))
 	must(flag.Set("rapid.checks", "8"))
 	must(flag.Set("rapid.nofailfile", "true"))
 	pgtest.Main(m)
