@@ -7,6 +7,8 @@ PARALLEL  ?= 2
 
 # Property tests draw the same cases on every run. 0 draws new ones.
 export RAPID_SEED ?= 1
+# A shared cache replays findings under another checkout's paths, where their nolint comments cannot be read.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 
 build_binary = go build -ldflags '-X main.version=$(VERSION) $(2)' -o $(1) ./cmd/connect-relay
 GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_VERSION) v$(GOLANGCI_VERSION),$(shell golangci-lint version 2>/dev/null)),golangci-lint,\
