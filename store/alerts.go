@@ -58,3 +58,18 @@ func queueAlert(batch *pgx.Batch, a Alert) {
 		VALUES ($1, $2, nullif($3, 0), nullif($4, 0), $5, coalesce($6::text[], '{}'), $7, $8)`,
 		a.Cause, a.Mode, a.Tenant, a.Webhook, a.Count, a.Samples, a.Detail, a.Account)
 }
+
+// GatherAlert adds an alert to a list, or merges it into the last if that has the same subject.
+func GatherAlert(alerts []Alert, a Alert) []Alert {
+	if len(alerts) > 0 {
+		last := &alerts[len(alerts)-1]
+		if last.Cause == a.Cause && last.Mode == a.Mode && last.Tenant == a.Tenant && last.Webhook == a.Webhook {
+			last.Count, last.Detail = last.Count+a.Count, a.Detail
+			if len(last.Samples) < maxSamples {
+				last.Samples = append(last.Samples, a.Samples...)
+			}
+			return alerts
+		}
+	}
+	return append(alerts, a)
+}

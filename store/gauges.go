@@ -30,14 +30,6 @@ func (q Queries) Gauges(ctx context.Context, limit int) (Gauges, error) {
 	return first(walk(ctx, q.db, "read the gauges", pgx.RowToStructByPos[Gauges], gaugesQuery, limit))
 }
 
-// firstOfLanes is a recursive table, due, of each lane and its first due time. It reads one row of each.
-const firstOfLanes = `due(webhook, bulk, floor) AS (
-	(SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL ORDER BY webhook, bulk, due_at LIMIT 1)
-	UNION ALL
-	SELECT next.* FROM due, LATERAL (
-		SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL AND (webhook, bulk) > (due.webhook, due.bulk)
-		ORDER BY webhook, bulk, due_at LIMIT 1) next)`
-
 // gaugesQuery orders what it counts, to keep the planner on the small indexes.
 // PostgreSQL shows when another role's transaction began only to
 // pg_read_all_stats, but shows its age in transactions to everyone.

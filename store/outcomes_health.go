@@ -6,21 +6,6 @@ import (
 	"github.com/payezz/connect-relay/tenants"
 )
 
-// GatherAlert adds an alert to a list, or merges it into the last if that has the same subject.
-func GatherAlert(alerts []Alert, a Alert) []Alert {
-	if len(alerts) > 0 {
-		last := &alerts[len(alerts)-1]
-		if last.Cause == a.Cause && last.Mode == a.Mode && last.Tenant == a.Tenant && last.Webhook == a.Webhook {
-			last.Count, last.Detail = last.Count+a.Count, a.Detail
-			if len(last.Samples) < maxSamples {
-				last.Samples = append(last.Samples, a.Samples...)
-			}
-			return alerts
-		}
-	}
-	return append(alerts, a)
-}
-
 // queueDeadAlerts takes outcomes in the order of their webhooks.
 func queueDeadAlerts(batch *pgx.Batch, finished []Outcome) {
 	var alerts []Alert

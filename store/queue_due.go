@@ -22,6 +22,14 @@ func (s *Store) DueSince(ctx context.Context, since time.Time) (Due, error) {
 		        GROUP BY webhook, bulk)`, since)
 }
 
+// firstOfLanes is a recursive table, due, of each lane and its first due time. It reads one row of each.
+const firstOfLanes = `due(webhook, bulk, floor) AS (
+	(SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL ORDER BY webhook, bulk, due_at LIMIT 1)
+	UNION ALL
+	SELECT next.* FROM due, LATERAL (
+		SELECT webhook, bulk, due_at FROM queue WHERE claim IS NULL AND (webhook, bulk) > (due.webhook, due.bulk)
+		ORDER BY webhook, bulk, due_at LIMIT 1) next)`
+
 // AllDue is DueSince for all time, and so also finds what committed late or was
 // resumed. It steps from lane to lane, however long each is. It cancels
 // deliveries that were queued for a webhook while it was being deleted.

@@ -39,7 +39,7 @@ func (q Queries) TenantByRef(ctx context.Context, ref tenants.Ref) (*TenantRow, 
 }
 
 // LockTenantRow reads a tenant and keeps out its deletion, and other calls of
-// this, until the transaction ends. Unlike LockTenant it does not hold up ingest.
+// this, until the transaction ends. Unlike ChangeRouting it does not hold up ingest.
 func (tx *Tx) LockTenantRow(ctx context.Context, ref tenants.Ref) (*TenantRow, error) {
 	return one(ctx, tx.db, "lock the tenant's row", scanTenantRow, selectTenants+`WHERE t.ref = $1 FOR NO KEY UPDATE`, ref)
 }

@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/payezz/connect-relay/tenants"
 )
@@ -50,13 +47,6 @@ func (s *Store) Tx(ctx context.Context, work func(*Tx) error) error {
 // begin names the isolation level because locks protect only statements that take a new snapshot.
 const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
-// LockTenant waits until no batch of the tenant's events is being written, and
-// keeps new ones out until the transaction ends. Hold it only briefly.
-func (tx *Tx) LockTenant(ctx context.Context, tenant tenants.Ref) error {
-	_, err := exec(ctx, tx.db, "lock the tenant", lockTenants, []int32{int32(tenant)})
-	return err
-}
-
 // ChangeRouting must come first in a transaction that changes a tenant, or one
 // of its accounts or webhooks. Once that commits, every replica obeys the
 // change for the events that it accepts and the attempts that it claims.
@@ -67,7 +57,8 @@ func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.LockTenant(ctx, tenant); err != nil {
+	// This waits out any batch of the tenant's events, and keeps new ones out until the transaction ends.
+	if _, err := exec(ctx, tx.db, "lock the tenant", lockTenants, []int32{int32(tenant)}); err != nil {
 		return err
 	}
 	_, err = exec(ctx, tx.db, "mark routes stale", `UPDATE routing SET version = DEFAULT`)
@@ -82,23 +73,4 @@ func (s *Store) EndStalledTransactions(ctx context.Context) (int64, error) {
 		SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL)
 		WHERE application_name = $1 AND datid = (SELECT oid FROM pg_database WHERE datname = current_database())
 		  AND state = 'active' AND wait_event_type = 'Client' AND query_start < now() - interval '3s'`, inTransaction)
-}
-
-// IsRefusal reports whether the database refused the values in a statement,
-// and not the work as such: the same work without them may succeed.
-func IsRefusal(err error) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	// The classes are data exception, integrity violation and program limit exceeded.
-	return ok && slices.Contains([]string{"22", "23", "54"}, pgErr.Code[:2])
-}
-
-// PostgreSQL's error codes.
-const (
-	uniqueViolation  = "23505"
-	deadlockDetected = "40P01"
-)
-
-func hasCode(err error, code string) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && pgErr.Code == code
 }

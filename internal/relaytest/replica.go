@@ -102,6 +102,12 @@ func (r *Replica) AddTenant(id string, fields ...JSON) (account string) {
 	return account
 }
 
+// AddKey makes a tenant key.
+func (r *Replica) AddKey(tenant, mode string) string {
+	r.t.Helper()
+	return r.Must(http.MethodPost, "/v1/tenants/"+tenant+"/keys", JSON{"mode": mode}).Get("key").Str
+}
+
 // Webhook is what making one gives.
 type Webhook struct{ ID, Secret string }
 

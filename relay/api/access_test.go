@@ -83,7 +83,7 @@ func TestNoRouteGivesAnythingToTheWrongKey(t *testing.T) {
 	w.AddTenant("stranger")
 	revoked := w.Must(post, "/v1/tenants/victim/keys", nil)
 	w.Must(del, "/v1/tenants/victim/keys/"+revoked.Get("id").Str, nil)
-	outsiders := map[string]string{"another tenant's": newKey(w, "stranger", "live"), "the other mode's": newKey(w, "victim", "test")}
+	outsiders := map[string]string{"another tenant's": w.AddKey("stranger", "live"), "the other mode's": w.AddKey("victim", "test")}
 	state := func() string {
 		return string(w.Must(get, "/v1/deliveries?tenant_id=victim", nil).Body) + string(w.Must(get, "/v1/webhooks?tenant_id=victim", nil).Body) +
 			string(w.Must(get, "/v1/tenants", nil).Body) + string(w.Must(get, "/v1/tenants/victim/keys", nil).Body)

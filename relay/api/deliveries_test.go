@@ -110,7 +110,7 @@ func TestBulkRetryAndDismissTakeTheListsFilters(t *testing.T) {
 	withStatus(t, w, "dead", 4)
 	receiver.Answer(http.StatusOK)
 
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 	count := func(action string, filter body) int64 {
 		resp := w.Call(key, post, "/v1/deliveries/"+action, filter)
 		require.Equal(t, http.StatusOK, resp.Status, "%s", resp.Body)

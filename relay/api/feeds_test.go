@@ -47,7 +47,7 @@ func chase(t *testing.T, w *world, account string, n int, readers ...*reader) {
 func TestAReaderMissesNothingFromTwoReplicasNorAfterARestore(t *testing.T) {
 	w := setup(t)
 	account := w.AddTenant("acme")
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 	events, ledger := &reader{path: "/v1/events", key: key}, &reader{path: "/v1/ledger", key: key}
 	chase(t, w, account, 300, events, ledger)
 	require.Equal(t, relaytest.Value[[]string](w, `SELECT array_agg(id ORDER BY seq) FROM events`), events.seen)
@@ -76,7 +76,7 @@ func TestAReaderMissesNothingFromTwoReplicasNorAfterARestore(t *testing.T) {
 func TestACursorOutlivesRetentionOnlyIfItMissedNothing(t *testing.T) {
 	w := setup(t)
 	account := w.AddTenant("acme")
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 	behind, caughtUp := &reader{path: "/v1/events", key: key}, &reader{path: "/v1/events", key: key}
 	w.Send(relaytest.Payment(account), relaytest.Payment(account))
 	require.True(t, behind.next(w.Replica, "&limit=1").Get("has_more").Bool())
@@ -95,7 +95,7 @@ func TestACursorOutlivesRetentionOnlyIfItMissedNothing(t *testing.T) {
 func TestTheCursorLatestSkipsWhatIsThere(t *testing.T) {
 	w := setup(t)
 	account := w.AddTenant("acme")
-	r := &reader{path: "/v1/events", key: newKey(w, "acme", "live"), cursor: "latest"}
+	r := &reader{path: "/v1/events", key: w.AddKey("acme", "live"), cursor: "latest"}
 	w.Send(relaytest.Payment(account))
 	r.next(w.Replica, "")
 	w.Send(relaytest.Payment(account), sample.Payment(sample.Options{Account: account}))
@@ -140,7 +140,7 @@ func TestLongPollsEndWithAnEventARevocationOrAShutdown(t *testing.T) {
 		refused(t, answer, http.StatusUnauthorized, "revoked")
 	}
 
-	answers = fill(t, second, newKey(w, "acme", "live"), "latest")
+	answers = fill(t, second, w.AddKey("acme", "live"), "latest")
 	second.Stop()
 	for _, answer := range answers() {
 		require.Equal(t, "[]", answer.Get("data").Raw)

@@ -37,10 +37,6 @@ func setup(t *testing.T, settings ...relaytest.Settings) *world {
 	return relaytest.New(t, settings...)
 }
 
-func newKey(w *world, tenant, mode string) string {
-	return w.Must(post, "/v1/tenants/"+tenant+"/keys", body{"mode": mode}).Get("key").Str
-}
-
 // refused requires a problem document with the status, whose detail holds the words.
 func refused(t *testing.T, resp relaytest.Response, status int, words string) {
 	t.Helper()

@@ -107,7 +107,7 @@ func TestWithTheDatabaseAwayTheAnswerIs503(t *testing.T) {
 	server := pgtest.Server(t)
 	w := relaytest.New(t, relaytest.Settings{"RELAY_DATABASE_URL": server.URL()})
 	w.AddTenant("acme")
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 
 	server.Stop()
 	for range 3 {

@@ -45,7 +45,7 @@ func TestAnAccountHasOneTenantAndAnIDIsUsedOnce(t *testing.T) {
 func TestDeletingATenantKeepsItsHistory(t *testing.T) {
 	w := setup(t)
 	account, _, _ := w.Shop("acme", body{"enabled": false})
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 	w.Send(relaytest.Payment(account))
 	require.Equal(t, http.StatusNoContent, w.Must(del, "/v1/tenants/acme", nil).Status)
 
@@ -83,7 +83,7 @@ func TestErasingRemovesOneTenantFromEveryTable(t *testing.T) {
 		w.Must(patch, "/v1/tenants/"+id, body{"alert_email": id + "@example.com"})
 		w.Send(relaytest.Payment(account), []byte(`{"id": "evt_`+id+`", "type": "invoice.paid", "livemode": true, "created": 1790000000,
 			"account": "`+account+`", "data": {"object": {}}}`))
-		require.Equal(t, http.StatusOK, w.Call(newKey(w, id, "live"), get, "/v1/events", nil).Status)
+		require.Equal(t, http.StatusOK, w.Call(w.AddKey(id, "live"), get, "/v1/events", nil).Status)
 	}
 	withStatus(t, w, "dead", 2)
 	plant(w, "erased", 2500)

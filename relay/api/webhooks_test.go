@@ -20,7 +20,7 @@ import (
 func TestRegisteringAURLAgainUpdatesOnlyWhatIsGiven(t *testing.T) {
 	w := setup(t)
 	w.AddTenant("acme")
-	key := newKey(w, "acme", "live")
+	key := w.AddKey("acme", "live")
 	register := func(fields body) relaytest.Response { return w.Call(key, post, "/v1/webhooks", fields) }
 
 	made := register(body{"url": "https://example.com/a", "events": []string{" Invoice.* ", "invoice.*"}, "retry_ladder": []string{"0s", "90 s"}})

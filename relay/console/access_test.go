@@ -98,7 +98,7 @@ func TestNoPageOrFormReachesAnotherTenantOrMode(t *testing.T) {
 	w := setup(t)
 	v := newVictim(t, w)
 	w.AddTenant("other")
-	outsiders := []*person{holding(t, w, newKey(w, "other", "live")), holding(t, w, newKey(w, "victim", "test"))}
+	outsiders := []*person{holding(t, w, w.AddKey("other", "live")), holding(t, w, w.AddKey("victim", "test"))}
 	owner, before := holding(t, w, v.key), state(w)
 
 	for _, r := range console.Routes() {

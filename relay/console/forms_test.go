@@ -59,7 +59,7 @@ func TestATenantManagesAWebhook(t *testing.T) {
 	w := setup(t)
 	account, receiver := w.AddTenant("acme"), relaytest.NewReceiver(t)
 	pay(w, account)
-	p := holding(t, w, newKey(w, "acme", "live"))
+	p := holding(t, w, w.AddKey("acme", "live"))
 
 	made := p.post("/console/new-webhook", form{
 		"do": "save", "url": " " + receiver.URL + "/hook ", "format": "vexpay", "events": "payment.completed", "backfill": "on",

@@ -39,10 +39,6 @@ func setup(t *testing.T, settings ...relaytest.Settings) *world {
 	return relaytest.New(t, settings...)
 }
 
-func newKey(w *world, tenant, mode string) string {
-	return w.Must(post, "/v1/tenants/"+tenant+"/keys", body{"mode": mode}).Get("key").Str
-}
-
 func portalLink(w *world, tenant, mode string) string {
 	return w.Must(post, "/v1/tenants/"+tenant+"/portal-links", body{"mode": mode}).Get("url").Str
 }

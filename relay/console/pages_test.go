@@ -109,7 +109,7 @@ func TestSearchLeadsFromAnyIDToItsStory(t *testing.T) {
 	w.Send(payment)
 	delivery := w.Must(get, "/v1/deliveries", nil).Get("data.0")
 	story, stray := "/console/events/"+delivery.Get("event_id").Str, pay(w, "acct_stray")
-	op, tenant := operator(t, w), holding(t, w, newKey(w, "acme", "live"))
+	op, tenant := operator(t, w), holding(t, w, w.AddKey("acme", "live"))
 	search := func(p *person, text string) page { return p.get("/console/search?q=" + url.QueryEscape(text)) }
 
 	for _, p := range []*person{op, tenant} {
@@ -136,7 +136,7 @@ func TestSearchLeadsFromAnyIDToItsStory(t *testing.T) {
 func TestSearchFindsEveryKindOfStripeObject(t *testing.T) {
 	w := setup(t)
 	account, _, _ := w.Shop("acme")
-	p := holding(t, w, newKey(w, "acme", "live"))
+	p := holding(t, w, w.AddKey("acme", "live"))
 	for _, d := range event.Catalog() {
 		if len(d.From) == 0 || strings.HasPrefix(string(d.Type), "account.") {
 			continue
@@ -176,7 +176,7 @@ func TestListsRunNewestFirstThroughEveryPage(t *testing.T) {
 	account, _, _ := w.Shop("acme")
 	w.Send(sample.Payment(sample.Options{Account: account, Livemode: true, Amount: 1234567, Currency: "jpy"}))
 	w.Flood(account, 54)
-	p := holding(t, w, newKey(w, "acme", "live"))
+	p := holding(t, w, w.AddKey("acme", "live"))
 
 	ledger := p.follow("/console/ledger")
 	require.Len(t, ledger, 2)

@@ -24,7 +24,7 @@ func throughLink(t *testing.T, w *world, link string) *person {
 func TestAlertLinksSurviveSigningIn(t *testing.T) {
 	w := setup(t)
 	_, _, webhook := w.Shop("acme", body{"mode": "test"})
-	tenantKey := newKey(w, "acme", "test")
+	tenantKey := w.AddKey("acme", "test")
 	for link, keys := range map[string][]string{
 		"/console": {relaytest.OperatorKey, tenantKey},
 		"/console/failures?mode=test&webhook=" + webhook.ID: {relaytest.OperatorKey, tenantKey},

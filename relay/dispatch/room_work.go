@@ -74,7 +74,7 @@ func (r *room) work(t *task) {
 // take gives the webhook's next task a slot, if there is both.
 func (r *room) take(g *gate, now time.Time) *task {
 	for t := g.next(); t != nil; t = g.next() {
-		if r.isOpen && !r.stale(t, now) {
+		if r.mayStart(t, now) {
 			g.running[classOf(t.Bulk)]++
 			return t
 		}
@@ -82,6 +82,8 @@ func (r *room) take(g *gate, now time.Time) *task {
 	}
 	return nil
 }
+
+func (r *room) mayStart(t *task, now time.Time) bool { return r.isOpen && !r.stale(t, now) }
 
 // stale reports whether a task's URL and secret are too old to use, or its claim
 // could run out before the attempt had ended and been recorded.
@@ -120,7 +122,7 @@ func (r *room) tidy() {
 	for webhook, g := range r.gates {
 		for class := range classes {
 			g.waiting[class] = slices.DeleteFunc(g.waiting[class], func(t *task) bool {
-				if r.isOpen && !r.stale(t, now) {
+				if r.mayStart(t, now) {
 					return false
 				}
 				r.finish(g, givenBack(t))
