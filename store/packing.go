@@ -4,38 +4,41 @@ import (
 	"bytes"
 	_ "embed"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
 )
 
-// packFormat is the first byte of a packed value. After it comes an S2 block that refers to packWords.
-const packFormat = 1
-
-// packWords is the field names of Stripe's objects and of the relay's events,
-// laid out as they are sent, which is most of any event. Packed values cannot be
-// read without these exact bytes: other words need another packFormat.
-//
-//go:embed packing.dict
-var packWords []byte
-
+// The dictionaries have the field names of Stripe's objects and of the relay's events, laid out as they are sent, which
+// is most of any event. Packed values cannot be read without these exact bytes, so other words need another format.
 var (
-	packDictionary = s2.MakeDict(packWords, nil)
-	packBuffers    = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+	//go:embed packing1.dict
+	firstWords []byte // API version 2024-06-20, and the relay's events
+	//go:embed packing2.dict
+	laterWords []byte // API version 2026-09-30
+
+	// The first byte of a packed value picks one. After it comes an S2 block.
+	packDictionaries = map[byte]*s2.Dict{
+		1: s2.MakeDict(firstWords, nil),
+		2: s2.MakeDict(slices.Concat(laterWords, firstWords), nil),
+	}
+	packBuffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 )
+
+const packFormat = 2
 
 func pack(plain []byte) []byte {
 	buffer := packBuffers.Get().(*[16 << 10]byte)
 	defer packBuffers.Put(buffer)
-	block := packDictionary.Encode(buffer[:], plain)
-	return append(append(make([]byte, 0, 1+len(block)), packFormat), block...)
+	return slices.Concat([]byte{packFormat}, packDictionaries[packFormat].Encode(buffer[:], plain))
 }
 
 func unpack(packed []byte) ([]byte, error) {
-	if len(packed) == 0 || packed[0] != packFormat {
+	if len(packed) == 0 || packDictionaries[packed[0]] == nil {
 		return nil, errors.New("stored by a later release")
 	}
-	return packDictionary.Decode(nil, packed[1:])
+	return packDictionaries[packed[0]].Decode(nil, packed[1:])
 }
 
 // EventData is an event's JSON object, read from events.data.
