@@ -208,7 +208,7 @@ const remindUpstream = `
 const remindUnheard = `
 	WITH unheard AS MATERIALIZED (
 		SELECT t.ref, m.mode, coalesce(f.read_at, '-infinity') AS since
-		FROM tenants t CROSS JOIN (VALUES ('live'), ('test')) m (mode)
+		FROM tenants t CROSS JOIN ` + bothModes + ` m (mode)
 		LEFT JOIN feeds f ON (f.tenant, f.mode) = (t.ref, m.mode)
 		WHERE t.deleted_at IS NULL AND (f.read_at IS NULL OR f.read_at <= relay_now() - $3::interval)
 		  AND NOT EXISTS (SELECT FROM webhooks w WHERE (w.tenant, w.mode) = (t.ref, m.mode) AND w.deleted_at IS NULL)

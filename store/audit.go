@@ -69,7 +69,7 @@ func (q Queries) AuditLog(
 			action, target, detail, changes, count
 		FROM audit a
 		WHERE (@tenant::integer = 0 OR tenant = ANY (ARRAY[@tenant::integer]))
-			AND (@mode::text = '' OR mode IN ('', @mode)) AND `+matches+`
+			AND (@mode::relay_mode = '' OR mode IN ('', @mode)) AND `+matches+`
 			AND (@account::text = ''
 				OR strpos(concat('"', target, '"', encode(detail, 'escape'), changes), @account) > 0)
 			AND `+inPeriod+` AND seq < @after

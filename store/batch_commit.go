@@ -173,7 +173,7 @@ func queueNewEvents(batch *pgx.Batch, now time.Time, rows []NewEvent) {
 	batch.Queue(`INSERT INTO events (received_at, seq, created_at, tenant, link, mode, id, type,
 			stripe_event_id, raw, data)
 		SELECT $1, `+firstSeq+` + generate_series(0, $2::integer - 1), unnest($3::timestamptz[]), unnest($4::integer[]),
-			nullif(unnest($5::integer[]), 0), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
+			nullif(unnest($5::integer[]), 0), unnest($6::text[]::relay_mode[]), unnest($7::text[]), unnest($8::text[]),
 			nullif(unnest($9::text[]), ''), nullif(unnest($10::text[]), ''), unnest($11::bytea[])`,
 		now, len(rows),
 		column(rows, func(r *NewEvent) time.Time { return r.CreatedAt }),

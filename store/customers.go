@@ -88,7 +88,7 @@ func (r *Redaction) Empty() bool {
 func (r *Redaction) queue(batch *pgx.Batch, now time.Time) {
 	if len(r.Tombstones) > 0 {
 		batch.Queue(`INSERT INTO erased_customers
-			SELECT DISTINCT unnest($3::bigint[]), $4::timestamptz, $1::integer, $2::text
+			SELECT DISTINCT unnest($3::bigint[]), $4::timestamptz, $1::integer, $2::relay_mode
 			ORDER BY 1 ON CONFLICT (tenant, mode, key, account) DO UPDATE SET erased_at = excluded.erased_at`,
 			r.Scope.Tenant, r.Scope.Mode, r.Tombstones, now)
 	}

@@ -29,7 +29,7 @@ func (f DeliveryFilter) args(page Page) pgx.NamedArgs {
 }
 
 // webhookInView is the condition that the webhook named w is in the view (@tenant, @mode).
-const webhookInView = `(@tenant::integer = 0 OR w.tenant = @tenant) AND (@mode::text = '' OR w.mode = @mode)`
+const webhookInView = `(@tenant::integer = 0 OR w.tenant = @tenant) AND (@mode::relay_mode = '' OR w.mode = @mode)`
 
 // filteredWebhooks is the filter's condition on the webhook named w.
 const filteredWebhooks = webhookInView + ` AND (@webhook_id::text = '' OR w.id = @webhook_id)`

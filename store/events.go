@@ -159,7 +159,7 @@ func (q Queries) SeqOfPurgedMark(ctx context.Context, scope tenants.Scope, mark 
 // NoteFeedRead records that a tenant reads its feed. It writes at most once an hour.
 func (q Queries) NoteFeedRead(ctx context.Context, scope tenants.Scope) error {
 	_, err := exec(ctx, q.db, "note that the feed is read", `
-		INSERT INTO feeds (tenant, mode, read_at) SELECT $1::integer, $2::text, relay_now()
+		INSERT INTO feeds (tenant, mode, read_at) SELECT $1::integer, $2::relay_mode, relay_now()
 		WHERE NOT EXISTS (SELECT FROM feeds
 			WHERE tenant = $1 AND mode = $2 AND read_at > relay_now() - interval '1 hour')
 		ON CONFLICT (tenant, mode) DO UPDATE SET read_at = excluded.read_at`, scope.Tenant, scope.Mode)
@@ -170,7 +170,7 @@ func (q Queries) NoteFeedRead(ctx context.Context, scope tenants.Scope) error {
 func (q Queries) LastSeqs(ctx context.Context, scopes []tenants.Scope) ([]int64, error) {
 	return queryByIndex(ctx, q.db, "find the feeds' ends", pgx.RowTo[int64], `
 		SELECT coalesce((SELECT seq FROM events WHERE (tenant, mode) = (s.tenant, s.mode) ORDER BY seq DESC LIMIT 1), 0)
-		FROM unnest($1::integer[], $2::text[]) WITH ORDINALITY s (tenant, mode, n) ORDER BY s.n`,
+		FROM unnest($1::integer[], $2::text[]::relay_mode[]) WITH ORDINALITY s (tenant, mode, n) ORDER BY s.n`,
 		column(scopes, func(s *tenants.Scope) tenants.Ref { return s.Tenant }),
 		column(scopes, func(s *tenants.Scope) tenants.Mode { return s.Mode }))
 }

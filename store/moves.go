@@ -110,7 +110,7 @@ type LinkEntry struct {
 // LinkEntries reads a chunk of entries.
 func (q Queries) LinkEntries(ctx context.Context, c LinkChunk) ([]LinkEntry, error) {
 	announced := `(SELECT ` + createdByStripe("e") + ` FROM events e WHERE id = l.event_id COLLATE "C")`
-	return linkRows(ctx, q, c, "ledger", "tenant", entryColumns+`, (seq, coalesce(link, 0), mode, `+announced+`)`,
+	return linkRows(ctx, q, c, "ledger", "tenant", entryColumns+`, (seq, coalesce(link, 0), mode::text, `+announced+`)`,
 		func(row pgx.CollectableRow) (e LinkEntry, err error) {
 			var at pgtype.Timestamptz
 			err = scanEntry(row, &e.LedgerEntry, &pgtype.CompositeFields{&e.Seq, &e.Link, &e.Mode, &at})

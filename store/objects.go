@@ -33,7 +33,7 @@ func linksObjectIDs(key, where string) string {
 const (
 	insertObjects = `INSERT INTO objects (id, account, mode, kind, tenant, link, created_at, charge_id, reference_key,
 			heir_of, customer_id, facts)
-		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
+		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]::relay_mode[]),
 			unnest($4::smallint[]), unnest($5::integer[]),
 			nullif(unnest($6::integer[]), 0), unnest($7::timestamptz[]), unnest($8::text[]), unnest($9::bytea[]),
 			unnest($10::text[]), unnest($11::text[]), unnest($12::bytea[])`
@@ -134,7 +134,7 @@ type NewObject struct {
 func queueWriteObjects(b *pgx.Batch, dropped []RecordKey, records []NewObject) {
 	if len(dropped) > 0 {
 		b.Queue(`DELETE FROM objects WHERE id = ANY ($1) AND (id, account, mode, kind, tenant) IN (
-				SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::smallint[], $5::integer[]))`,
+				SELECT * FROM unnest($1::text[], $2::text[], $3::text[]::relay_mode[], $4::smallint[], $5::integer[]))`,
 			column(dropped, func(r *RecordKey) string { return r.ID }),
 			column(dropped, func(r *RecordKey) string { return r.Account }),
 			column(dropped, func(r *RecordKey) string { return string(r.Mode) }),

@@ -78,7 +78,7 @@ func (s *Store) AddressAlerts(ctx context.Context, operators Operators) (more bo
 				       m.detail, m.first_at, m.last_at
 				FROM merged m, LATERAL (
 					SELECT address, bool_or(operator) AS operator FROM (
-						SELECT unnest($1::text[]), true WHERE m.mode = '' OR m.mode = ANY ($2::text[])
+						SELECT unnest($1::text[]), true WHERE m.mode = '' OR m.mode::text = ANY ($2)
 						UNION ALL
 						SELECT t.alert_email, false FROM webhooks w JOIN tenants t ON t.ref = w.tenant
 						WHERE w.ref = m.webhook AND m.cause <> $5 AND t.alert_email <> '' AND t.deleted_at IS NULL

@@ -122,7 +122,7 @@ func (q Queries) ReadPlatformTrouble(ctx context.Context, mode tenants.Mode, lim
 	// Each condition is that of a partial index that begins with the mode.
 	count := func(where string) string {
 		return `(SELECT count(*) FROM (SELECT FROM upstream_events
-			WHERE mode = ANY (CASE WHEN $1::text = '' THEN '{live,test}' ELSE ARRAY[$1] END) AND ` + where + `
+			WHERE mode = ANY (` + modesAsked + `) AND ` + where + `
 				ORDER BY mode LIMIT $2) capped)`
 	}
 	scan := func(row pgx.CollectableRow) (counts [3]int, err error) {
@@ -134,7 +134,7 @@ func (q Queries) ReadPlatformTrouble(ctx context.Context, mode tenants.Mode, lim
 			`+count(`status = 'pending' AND received_at < relay_now() - interval '5 minutes'`)+`,
 			EXISTS (SELECT FROM refusal_spells WHERE ended_at IS NULL AND alerted_at IS NOT NULL),
 			EXISTS (SELECT FROM outages WHERE cause = $3),
-			(SELECT coalesce(sum(unread), 0) FROM unnest('{live,test}'::text[]) m, LATERAL (
+			(SELECT coalesce(sum(unread), 0) FROM `+bothModes+` m, LATERAL (
 				SELECT unread FROM reconciliations WHERE mode = m AND finished_at IS NOT NULL AND NOT canceled
 					ORDER BY ref DESC LIMIT 1) last
 			 WHERE $1 IN ('', m))`,

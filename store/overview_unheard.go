@@ -11,8 +11,8 @@ import (
 func (q Queries) TenantsWithoutWebhook(ctx context.Context, view View, limit int) ([]string, error) {
 	return queryByIndex(ctx, q.db, "list the tenants without a webhook", pgx.RowTo[string], `
 		WITH unheard AS MATERIALIZED (
-			SELECT t.id, t.ref, m.mode FROM tenants t, unnest('{live,test}'::text[]) m (mode)
-			WHERE $1::integer IN (0, t.ref) AND $2::text IN ('', m.mode) AND t.deleted_at IS NULL AND NOT EXISTS (
+			SELECT t.id, t.ref, m.mode FROM tenants t, `+bothModes+` m (mode)
+			WHERE $1::integer IN (0, t.ref) AND $2::relay_mode IN ('', m.mode) AND t.deleted_at IS NULL AND NOT EXISTS (
 				SELECT FROM webhooks w WHERE (w.tenant, w.mode) = (t.ref, m.mode) AND w.deleted_at IS NULL)
 		)
 		SELECT DISTINCT u.id FROM unheard u, LATERAL (

@@ -94,8 +94,15 @@ type View tenants.Scope
 
 // inView is the condition that a row of the named table is within the View passed as $1 and $2.
 func inView(table string) string {
-	return `($1::integer = 0 OR ` + table + `.tenant = $1) AND ($2::text = '' OR ` + table + `.mode = $2)`
+	return `($1::integer = 0 OR ` + table + `.tenant = $1) AND ($2::relay_mode = '' OR ` + table + `.mode = $2)`
 }
+
+const (
+	// bothModes is a table of the two modes.
+	bothModes = `unnest('{live,test}'::relay_mode[])`
+	// modesAsked is an array of the mode $1, or of both if that is empty.
+	modesAsked = `CASE $1::relay_mode WHEN '' THEN '{live,test}' ELSE ARRAY[$1] END`
+)
 
 // filterToView is inView for rows that another condition finds. No index can be chosen for it.
 func filterToView(table string) string { return `CASE WHEN ` + inView(table) + ` THEN true END` }

@@ -111,7 +111,7 @@ func (q Queries) Reconciliation(ctx context.Context, id string) (Reconciliation,
 // Reconciliations lists them, newest first.
 func (q Queries) Reconciliations(ctx context.Context, view View, page Page) ([]Reconciliation, error) {
 	return many(ctx, q.db, "list reconciliations", scanReconciliation, selectReconciliations+`
-		WHERE @mode IN ('', mode) AND @tenant IN (0, tenant) AND ref < @after ORDER BY ref DESC LIMIT @limit`,
+		WHERE @mode::relay_mode IN ('', mode) AND @tenant IN (0, tenant) AND ref < @after ORDER BY ref DESC LIMIT @limit`,
 		pgx.NamedArgs{"mode": view.Mode, "tenant": view.Tenant, "after": page.After.Seq, "limit": page.Limit})
 }
 

@@ -93,7 +93,7 @@ func (q Queries) changeAccess(ctx context.Context, mode tenants.Mode, news strin
 	_, err := exec(ctx, q.db, "note which accounts can be read", `
 		WITH changed AS (
 			INSERT INTO stripe_accounts AS s (mode, account, stopped, access_at)
-			SELECT $1::text, * FROM (`+news+`) news
+			SELECT $1::relay_mode, * FROM (`+news+`) news
 			ON CONFLICT (mode, account) DO UPDATE
 			SET stopped = excluded.stopped, access_at = excluded.access_at, refused_by = '{}'
 			WHERE s.access_at < excluded.access_at AND (s.stopped = '' OR excluded.stopped = '')

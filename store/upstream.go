@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -102,7 +103,7 @@ func upstreamStateArgs(rows []NewUpstream) []any {
 // They are hashed because a reference may be long, personal, or hold a NUL.
 func searchKeys(terms ...string) string {
 	var text []byte
-	for _, term := range terms {
+	for _, term := range slices.Compact(slices.Sorted(slices.Values(terms))) {
 		if term != "" {
 			sum := sha256.Sum256([]byte(term))
 			text = strconv.AppendUint(append(text, ','), binary.BigEndian.Uint64(sum[:])>>1, 10)
@@ -118,7 +119,7 @@ func queueNewUpstream(batch *pgx.Batch, now time.Time, rows []NewUpstream) {
 	batch.Queue(`INSERT INTO upstream_events (seq, status, reason, tenant, waits_for, awaits_link, event_id,
 			search_keys, link, received_at, id, created_at, type, mode, account, body, connection)
 		SELECT `+upstreamStateColumns+`, $10, unnest($11::text[]), unnest($12::timestamptz[]), unnest($13::text[]),
-			unnest($14::text[]), unnest($15::text[]), unnest($16::bytea[]), nullif(unnest($17::integer[]), 0)`,
+			unnest($14::text[]::relay_mode[]), unnest($15::text[]), unnest($16::bytea[]), nullif(unnest($17::integer[]), 0)`,
 		append(upstreamStateArgs(rows),
 			now,
 			column(rows, func(r *NewUpstream) string { return r.ID }),

@@ -63,7 +63,7 @@ const ofAccount = namedAccount + ` = @account OR u.account = '' AND EXISTS (
 		AND (l.id = u.link OR u.link IS NULL AND NOT l.mixed AND l.listed_from IS DISTINCT FROM 0))`
 
 // matchesUpstream is an UpstreamFilter's condition on u. The CASE hides it from the choice of index.
-const matchesUpstream = `CASE WHEN @tenant::integer IN (0, u.tenant) AND @mode::text IN ('', u.mode)
+const matchesUpstream = `CASE WHEN @tenant::integer IN (0, u.tenant) AND @mode::relay_mode IN ('', u.mode)
 	AND @status::text IN ('', u.status)
 	AND (@account::text = '' OR ` + ofAccount + `)
 	AND (u.type = @type OR @wild AND starts_with(u.type, @type))
@@ -95,10 +95,10 @@ func (f UpstreamFilter) newestSeqs() string {
 		return newest(namedAccount, `@account::text`, `u.tenant IS NULL AND `+namedAccount+` IS NOT NULL`, `@limit`) +
 			` UNION SELECT seq FROM links k, LATERAL ` + newest(`u.link`, `k.id`, `u.link IS NOT NULL`, `@limit`) +
 			ofLinks +
-			` UNION SELECT seq FROM links k, unnest('{live,test}'::text[]) m, LATERAL ` +
+			` UNION SELECT seq FROM links k, ` + bothModes + ` m, LATERAL ` +
 			newest(`coalesce(u.tenant, 0)`, `k.tenant`, unlisted, `@limit`) + ofLinks
 	case f.Mode != "" && (f.Status == model.Unrouted || f.Status == model.Untranslatable):
-		return newest(`u.mode`, `@mode::text`, forReview+` AND u.status = @status`, `@limit`)
+		return newest(`u.mode`, `@mode::relay_mode`, forReview+` AND u.status = @status`, `@limit`)
 	case !common && (f.Status != model.Ignored || f.Tenant == 0):
 		return newest(`u.status`, `@status::text`, `u.status <> 'routed'`, `@limit`)
 	case f.View == View{} && f.Status == "":
@@ -109,7 +109,7 @@ func (f UpstreamFilter) newestSeqs() string {
 	return `SELECT page.seq FROM (
 			SELECT s.* FROM (SELECT ref FROM tenants WHERE @tenant = 0
 				UNION ALL SELECT @tenant WHERE @tenant <> 0 OR @status = '') t,
-				unnest('{live,test}'::text[]) mode, LATERAL (SELECT t.ref, mode WHERE @mode IN ('', mode)) s,
+				` + bothModes + ` mode, LATERAL (SELECT t.ref, mode WHERE @mode::relay_mode IN ('', mode)) s,
 				LATERAL ` + newest(`coalesce(u.tenant, 0)`, `s.ref`, `u.mode = s.mode`, `1`) + ` head
 			ORDER BY head.seq DESC LIMIT @limit) s,
 		LATERAL ` + newest(`coalesce(u.tenant, 0)`, `s.ref`, `u.mode = s.mode`, `@limit`) + ` page`
@@ -171,6 +171,6 @@ func (q Queries) UnroutedByAccount(ctx context.Context, mode tenants.Mode, limit
 		SELECT CASE WHEN awaits_link THEN waits_for ELSE '' END, mode, count(*), min(received_at), max(received_at)
 		FROM upstream_events
 		WHERE `+forReview+` AND status = 'unrouted'
-			AND mode = ANY (CASE $1::text WHEN '' THEN '{live,test}' ELSE ARRAY[$1] END)
+			AND mode = ANY (`+modesAsked+`)
 		GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT $2`, mode, limit)
 }

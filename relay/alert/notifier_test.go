@@ -144,7 +144,7 @@ func TestTenThousandWebhooksMakeASmallEmail(t *testing.T) {
 			RETURNING ref
 		)
 		INSERT INTO alerts (cause, mode, tenant, webhook, count, samples, detail)
-		SELECT 'dead', 'live', 1, ref, 2, array_fill(repeat('e', 30), '{5}'), repeat('x', 1000) FROM made
+		SELECT 'dead', 'live'::relay_mode, 1, ref, 2, array_fill(repeat('e', 30), '{5}'), repeat('x', 1000) FROM made
 		UNION ALL SELECT 'untranslatable', 'test', NULL, NULL, 1, '{evt_rare}', 'no amount'`)
 
 	email := w.email(operator, 1)

@@ -25,7 +25,7 @@ func plantLedger(w *world, n int) {
 			mode, id, kind, currency, object_id, event_id, account_id)
 		SELECT i, timestamptz '2026-08-30Z' + floor(random() * 34 * 24) * interval '1 hour', relay_now(),
 			floor(random() * 9000) - 3000, floor(random() * 90), floor(random() * 9000) - 3000, 1 + (random() < 0.2)::integer, 2,
-			CASE WHEN random() < 0.1 THEN 'test' ELSE 'live' END, 'cle_' || lpad(i::text, 26, '0'),
+			CASE WHEN random() < 0.1 THEN 'test' ELSE 'live' END::relay_mode, 'cle_' || lpad(i::text, 26, '0'),
 			(ARRAY['payment', 'refund', 'dispute'])[1 + i % 3], (ARRAY['eur', 'usd'])[1 + i % 2], 'pi_' || i, 'evt_' || i, 'acct_1'
 		FROM generate_series(1, ` + strconv.Itoa(n) + `) i`)
 }
