@@ -33,17 +33,17 @@ func pollEvery(interval time.Duration) time.Duration {
 type Watcher struct {
 	Store    *store.Store
 	Interval time.Duration
-	// Signatures counts the Stripe signatures that this replica has accepted for each connection,
-	// and those that it has refused since the last of them.
-	Signatures func() (accepted, refused map[store.ConnectionRef]uint64)
+	// Signatures counts the Stripe signatures that this replica has accepted of each sender,
+	// and those that it has refused since they were last cleared.
+	Signatures func() (accepted map[store.Sender]uint64, refused map[store.Sender]store.Refused)
 	Log        *zap.Logger
 
-	accepted, refused map[store.ConnectionRef]uint64 // as far as the database has been told
+	accepted, refused map[store.Sender]uint64 // as far as the database has been told
 }
 
 // Run watches until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
-	w.accepted, w.refused = map[store.ConnectionRef]uint64{}, map[store.ConnectionRef]uint64{}
+	w.accepted, w.refused = map[store.Sender]uint64{}, map[store.Sender]uint64{}
 	loop.Loop{Name: "raise alerts", Every: pollEvery(w.Interval), Log: w.Log, Step: w.watch}.Run(ctx)
 }
 
@@ -74,23 +74,27 @@ func (w *Watcher) watch(ctx context.Context) (bool, error) {
 }
 
 // shareSignatures writes counts, not refusals, so a flood of forged requests
-// costs the database one statement a poll for each connection.
+// costs the database one statement a poll for each sender.
 func (w *Watcher) shareSignatures(ctx context.Context) error {
 	accepted, refused := w.Signatures()
-	for ref, count := range accepted {
-		if count != w.accepted[ref] {
-			if err := w.Store.NoteAccepted(ctx, ref); err != nil {
+	for sender, count := range accepted {
+		if count != w.accepted[sender] {
+			if err := w.Store.NoteAccepted(ctx, sender); err != nil {
 				return err
 			}
-			w.accepted[ref], w.refused[ref], w.refused[store.NoConnection] = count, 0, 0
+			w.accepted[sender] = count
+			for _, cleared := range sender.Clears() {
+				delete(w.refused, cleared)
+			}
 		}
 	}
-	for ref, count := range refused {
-		if count > w.refused[ref] {
-			if err := w.Store.NoteRefused(ctx, ref, count-w.refused[ref]); err != nil {
+	for sender, all := range refused {
+		if all.Count > w.refused[sender] {
+			news := store.Refused{Count: all.Count - w.refused[sender], Account: all.Account}
+			if err := w.Store.NoteRefused(ctx, sender, news); err != nil {
 				return err
 			}
-			w.refused[ref] = count
+			w.refused[sender] = all.Count
 		}
 	}
 	return nil

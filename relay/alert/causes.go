@@ -93,8 +93,8 @@ var causes = []cause{
 	{
 		name: store.AlertSignatures, severity: bad,
 		headline: noun{"refused Stripe signature", "refused Stripe signatures"}, counts: noun{"request", "requests"},
-		meaning: "Signatures were refused at an address that accepted none. " +
-			"If these requests are Stripe's, no event is getting in there: " +
+		meaning: "An endpoint's signatures were refused, and none of its signatures accepted. " +
+			"If these requests are Stripe's, none of its events is getting in: " +
 			"check the clock, and run stripe replace-secrets for a connection, or compare " +
 			"RELAY_STRIPE_WEBHOOK_SECRETS with the endpoint's signing secret. " +
 			"Stripe retries live events for three days.",

@@ -123,10 +123,45 @@ func TestAnEventThatNamesNoAccountIsReportedWithTheKeyToSet(t *testing.T) {
 	says(t, w.email(operator, 1), "1 event that names no account", "metadata key connect_relay_account", "evt_expired")
 }
 
-func refuse(t *testing.T, replica *relaytest.Replica) {
-	body := payment("acme")
+func refuse(t *testing.T, replica *relaytest.Replica) { refuseBody(t, replica, payment("acme")) }
+
+func refuseBody(t *testing.T, replica *relaytest.Replica, body []byte) {
 	header := http.Header{"Stripe-Signature": {sample.Sign(body, "whsec_another", time.Now())}}
 	require.Equal(t, http.StatusBadRequest, replica.Do(http.MethodPost, "/webhooks/stripe", header, body).Status)
+}
+
+func TestOneEndpointsEventsDoNotHideAnothersRefusedSignatures(t *testing.T) {
+	direct := func(account string) []byte { return sample.Payment(sample.Options{Account: account, Livemode: true}) }
+	onPlatform := func(account string) []byte {
+		return sample.Payment(sample.Options{Destination: account, Livemode: true})
+	}
+	for name, c := range map[string]struct{ refused, accepted func(string) []byte }{
+		"connected accounts": {direct, onPlatform}, "own account": {onPlatform, direct},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := setup(t, settings{"RELAY_ALERT_MODES": "live"})
+			other := w.Start()
+			w.AddTenant("acme")
+
+			refuseBody(t, w.Replica, c.refused("acct_stranger"))
+			w.counts(1, `SELECT count(*) FROM refusal_spells`)
+			other.Send(c.accepted("acct_acme"))
+			w.counts(0, `SELECT count(*) FROM refusal_spells`)
+
+			refuseBody(t, w.Replica, c.refused("acct_acme"))
+			w.Send(c.accepted("acct_acme"))
+			w.counts(1, `SELECT count(*) FROM refusal_spells`)
+			refuseBody(t, other, []byte(`{}`)) // its end shows that the next acceptance has been noted
+			w.counts(2, `SELECT count(*) FROM refusal_spells`)
+			other.Send(c.accepted("acct_acme"))
+			w.counts(1, `SELECT count(*) FROM refusal_spells`)
+			w.Advance(interval)
+			require.Equal(t, "[connect-relay] 1 refused Stripe signature", w.email(operator, 1).Subject)
+
+			other.Send(c.refused("acct_acme"))
+			w.counts(1, `SELECT count(ended_at) FROM refusal_spells`)
+		})
+	}
 }
 
 func TestRefusedSignaturesAreReportedOnlyWhileNoReplicaAcceptsOne(t *testing.T) {

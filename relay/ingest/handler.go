@@ -27,7 +27,7 @@ func (s *Service) Handle(c echo.Context) error {
 		outcome, err = s.receive(c.Param("connection"), body, c.Request().Header.Get("Stripe-Signature"))
 		// A scanner's request says nothing of the secret.
 		if _, refused := errors.AsType[*badSignature](err); refused && !errors.Is(err, errNotSigned) {
-			s.signatures.refuse(s.addressee(c.Param("connection"), body))
+			s.signatures.refuse(s.addressee(c.Param("connection"), body), body)
 		}
 		return err
 	})
@@ -57,7 +57,7 @@ func (s *Service) receive(connection string, body []byte, signature string) (out
 	if signer.Mode == tenants.Test && u.Mode == tenants.Live {
 		return "", &badSignature{errTestSecret}
 	}
-	s.signatures.accept(signer.Ref)
+	s.signatures.accept(signer.Ref, u)
 	s.noteSource(it, signer)
 
 	receipt, err := s.submit(it)

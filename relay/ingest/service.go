@@ -70,7 +70,9 @@ func New(c Config, st *store.Store, dispatcher *dispatch.Dispatcher, m *metrics.
 		errorLog: loop.NewErrorLimiter(log, "commit events"),
 		refusals: loop.NewErrorLimiter(log, "read Stripe's requests"),
 		queue:    newQueue(), largeBodies: semaphore.NewWeighted(largeBodyBudget), release: loop.NewSignal(),
-		signatures: signatureCounts{accepted: countsByConnection{}, refused: countsByConnection{}},
+		signatures: signatureCounts{
+			accepted: map[store.Sender]uint64{}, refused: map[store.Sender]store.Refused{},
+		},
 	}
 }
 

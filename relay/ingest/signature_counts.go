@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -8,34 +9,60 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/payezz/connect-relay/store"
+	"github.com/payezz/connect-relay/store/model"
 	"github.com/payezz/connect-relay/tenants"
+	"github.com/payezz/connect-relay/translate"
 )
 
-type countsByConnection = map[store.ConnectionRef]uint64
-
-// signatureCounts keeps connections apart, so that one's events do not hide another's refusals.
+// signatureCounts keeps senders apart, so that one's events do not hide another's refusals.
 type signatureCounts struct {
-	mu                sync.Mutex
-	accepted, refused countsByConnection
+	mu       sync.Mutex
+	accepted map[store.Sender]uint64
+	refused  map[store.Sender]store.Refused
 }
 
-func (c *signatureCounts) accept(by store.ConnectionRef) {
+func (c *signatureCounts) accept(by store.ConnectionRef, u *translate.Upstream) {
+	sender := store.Sender{Connection: by, Scope: model.OwnAccount}
+	if u.Notice != nil {
+		sender.Scope = model.AccountsV2
+	} else if u.Account != "" {
+		sender.Scope = model.ConnectedAccounts
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.accepted[by]++
-	delete(c.refused, by)
-	delete(c.refused, store.NoConnection)
+	c.accepted[sender]++
+	for _, cleared := range sender.Clears() {
+		delete(c.refused, cleared)
+	}
 }
 
-func (c *signatureCounts) refuse(by store.ConnectionRef) {
+// accountPaths are where an event of each endpoint names its connected account.
+var accountPaths = []struct {
+	scope model.EndpointScope
+	path  string
+}{
+	{model.ConnectedAccounts, "account"},
+	{model.OwnAccount, "data.object.transfer_data.destination"},
+	{model.OwnAccount, "data.object.on_behalf_of"},
+	{model.OwnAccount, "data.object.destination"},
+}
+
+func (c *signatureCounts) refuse(by store.ConnectionRef, body []byte) {
+	sender, account := store.Sender{Connection: by}, ""
+	for _, place := range accountPaths {
+		if account = gjson.GetBytes(body, place.path).Str; account != "" && by != store.NoConnection {
+			sender.Scope = place.scope
+			break
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refused[by]++
+	c.refused[sender] = store.Refused{Count: c.refused[sender].Count + 1, Account: fmt.Sprintf("%.255s", account)}
 }
 
-// Signatures counts the Stripe signatures that this replica has accepted for
-// each connection, and those that it has refused since the last of them.
-func (s *Service) Signatures() (accepted, refused map[store.ConnectionRef]uint64) {
+// Signatures counts the Stripe signatures that this replica has accepted of
+// each sender, and those that it has refused since they were last cleared.
+func (s *Service) Signatures() (accepted map[store.Sender]uint64, refused map[store.Sender]store.Refused) {
 	s.signatures.mu.Lock()
 	defer s.signatures.mu.Unlock()
 	return maps.Clone(s.signatures.accepted), maps.Clone(s.signatures.refused)
