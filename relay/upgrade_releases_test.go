@@ -84,5 +84,8 @@ func TestADatabaseOfTheSecondReleaseOpensWhole(t *testing.T) {
 	require.NoError(t, json.Unmarshal(answers, &h))
 	w.Advance(time.Until(h.MadeAt))
 	w.Replica = w.Start()
+	waiting := w.Must(http.MethodGet, "/v1/search?q=svc_4821", nil).Get("upstream_events.#.account").Array()
+	require.ElementsMatch(t, []string{"acct_stranger", "acct_closed"}, []string{waiting[0].Str, waiting[1].Str},
+		"events with no record are found by the search keys that they were stored with")
 	h.requireWhole(t, w)
 }

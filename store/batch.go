@@ -36,6 +36,7 @@ type BatchKeys struct {
 	Locks    []string // ids to lock like an object's, for events that have none
 
 	StripeIDs, EventIDs, EntryIDs []string
+	Unlocked                      []string // ids of objects to read without their locks
 }
 
 // Batch is the open transaction in which a group of events is accepted. What it
@@ -48,6 +49,8 @@ type Batch struct {
 	Upstream map[string]StoredUpstream // those of the Stripe ids that are stored
 	Stored   map[string]bool           // those of the event and entry ids that are stored
 	Objects  object.Known              // without those that are busy or damaged
+	// Unlocked has records that may change meanwhile.
+	Unlocked map[RecordKey]*object.Record
 
 	store       *Store
 	tx          *hotTx
@@ -68,6 +71,7 @@ func (s *Store) OpenBatch(ctx context.Context, keys BatchKeys) (*Batch, error) {
 	b := &Batch{
 		Upstream: map[string]StoredUpstream{},
 		Stored:   map[string]bool{},
+		Unlocked: map[RecordKey]*object.Record{},
 		Objects:  make(object.Known, len(keys.Objects)),
 		store:    s,
 		tx:       tx,
@@ -151,6 +155,11 @@ func (b *Batch) readOnce(ctx context.Context, keys BatchKeys, lookUp []string) e
 			Query(eachRow(func() { b.Stored[id] = true }, &id))
 	}
 	queueReadObjects(next, keys.Objects, b.Objects)
+	queueRecords(next, selectObjects, keys.Unlocked, func(records []*object.Record) {
+		for _, r := range records {
+			b.Unlocked[RecordKey{r.Key, r.Tenant}] = r
+		}
+	})
 	if err := b.tx.send(ctx); err != nil {
 		return err
 	}

@@ -118,10 +118,10 @@ func (tx *Tx) eraseUnfiled(ctx context.Context, objectIDs []string) error {
 	}
 	_, err := queryUnder(ctx, tx.db, searchKeysIndex, "erase events that name no account", pgx.RowTo[struct{}],
 		buryUpstream(`
-		SELECT seq FROM upstream_events u WHERE search_keys && $1::text::bigint[]
+		SELECT seq FROM upstream_events u WHERE search_keys && $1
 			AND CASE WHEN `+platformsOwn+` AND status <> 'pending'
 				AND NOT EXISTS (SELECT FROM upstream_waits WHERE seq = u.seq AND due) THEN true END`),
-		searchKeys(objectIDs...))
+		soughtKeys(objectIDs))
 	return err
 }
 

@@ -57,19 +57,23 @@ func queueReadObjects(b *pgx.Batch, keys []object.Key, into object.Known) {
 			charges = append(charges, key.ID)
 		}
 	}
-	read := func(sql string, ids []string, unwanted func(*object.Record) bool) {
-		if len(ids) == 0 {
-			return
-		}
-		b.Queue(sql, ids).Query(func(rows pgx.Rows) error {
-			records, err := pgx.CollectRows(rows, scanObject)
-			addLatest(into, slices.DeleteFunc(records, unwanted))
-			return while("read objects", err)
-		})
-	}
-	read(selectObjects, ids, func(*object.Record) bool { return false })
+	queueRecords(b, selectObjects, ids, func(records []*object.Record) { addLatest(into, records) })
 	// The kind is in the primary key, so a condition on it could make the planner read all of that.
-	read(selectByCharge, charges, func(r *object.Record) bool { return r.Kind != object.KindPayment })
+	queueRecords(b, selectByCharge, charges, func(records []*object.Record) {
+		addLatest(into, slices.DeleteFunc(records, func(r *object.Record) bool { return r.Kind != object.KindPayment }))
+	})
+}
+
+// queueRecords queues a query for records, unless there are no ids.
+func queueRecords(b *pgx.Batch, sql string, ids []string, use func([]*object.Record)) {
+	if len(ids) == 0 {
+		return
+	}
+	b.Queue(sql, ids).Query(func(rows pgx.Rows) error {
+		records, err := pgx.CollectRows(rows, scanObject)
+		use(records)
+		return while("read objects", err)
+	})
 }
 
 func addLatest(into object.Known, records []*object.Record) {

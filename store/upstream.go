@@ -2,10 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -97,22 +93,6 @@ func upstreamStateArgs(rows []NewUpstream) []any {
 		column(rows, func(r *NewUpstream) string { return searchKeys(r.Terms...) }),
 		column(rows, func(r *NewUpstream) int32 { return int32(r.Link) }),
 	}
-}
-
-// searchKeys gives terms as the text of a bigint[], or "" if there are none.
-// They are hashed because a reference may be long, personal, or hold a NUL.
-func searchKeys(terms ...string) string {
-	var text []byte
-	for _, term := range slices.Compact(slices.Sorted(slices.Values(terms))) {
-		if term != "" {
-			sum := sha256.Sum256([]byte(term))
-			text = strconv.AppendUint(append(text, ','), binary.BigEndian.Uint64(sum[:])>>1, 10)
-		}
-	}
-	if text == nil {
-		return ""
-	}
-	return "{" + string(text[1:]) + "}"
 }
 
 func queueNewUpstream(batch *pgx.Batch, now time.Time, rows []NewUpstream) {

@@ -144,26 +144,6 @@ func (q Queries) UpstreamAfter(ctx context.Context, after int64, limit int) ([]U
 		selectUpstream+`u.seq > $1 ORDER BY u.seq LIMIT $2`, after, limit)
 }
 
-// FindUpstream gives, newest first, the upstream events that made no event and that have
-// one of the terms as the id of their object, payment, charge or customer, or as their reference.
-// The id of a transfer group's record finds all of its sales' and transfers' events.
-func (q Queries) FindUpstream(
-	ctx context.Context, view View, terms []string, limit int,
-) ([]model.UpstreamEvent, error) {
-	keys := searchKeys(terms...)
-	if keys == "" {
-		return nil, nil
-	}
-	scan := func(row pgx.CollectableRow) (model.UpstreamEvent, error) {
-		found, err := scanUpstream(row)
-		return found.UpstreamEvent, err
-	}
-	return queryUnder(ctx, q.db, searchKeysIndex, "find upstream events", scan,
-		selectUpstream+`u.search_keys && $3::text::bigint[] AND `+filterToView("u")+`
-		ORDER BY u.seq + 0 DESC LIMIT $4`,
-		view.Tenant, view.Mode, keys, limit)
-}
-
 // UnroutedByAccount counts the unrouted events that wait for each account, the
 // largest group first. An empty mode is both.
 func (q Queries) UnroutedByAccount(ctx context.Context, mode tenants.Mode, limit int) ([]model.UnroutedGroup, error) {

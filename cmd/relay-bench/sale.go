@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // written is what the database has done so far.
@@ -55,4 +56,30 @@ func (b *bench) sale(ctx context.Context, r *rig) error {
 	database := rounds.median(func(r round) float64 { return r.cpu.database })
 	b.report.note("CPU a sale: PostgreSQL", known(database*deliveries), " µs")
 	return nil
+}
+
+// saleAfterCheckpoint counts the whole pages that PostgreSQL logs when it first changes them after a checkpoint. At
+// modest rates they are most of the WAL, and their number follows how widely new keys scatter among the old.
+func (b *bench) saleAfterCheckpoint(ctx context.Context, r *rig) error {
+	t := b.flatOut()
+	t.stories, t.age = []*story{b.stories.sale}, time.Hour
+	if _, err := b.rounds(ctx, r, t); err != nil {
+		return err
+	}
+	if err := r.exec(ctx, "VACUUM", "CHECKPOINT"); err != nil {
+		return err
+	}
+	before, err := r.written(ctx)
+	if err != nil {
+		return err
+	}
+	t.age, t.rate, t.duration = 0, 500, 3*b.Duration/2 // by default, as many as five minutes bring at 10 a second
+	if _, err := b.measure(ctx, r.system, "after it", t); err != nil {
+		return err
+	}
+	after, err := r.written(ctx)
+	b.report.note("sales before the checkpoint", before.Sales, "")
+	b.report.note("sales after it", after.Sales-before.Sales, "")
+	b.report.note("WAL for each of those", (after.WAL-before.WAL)/(after.Sales-before.Sales), " bytes")
+	return err
 }

@@ -42,6 +42,7 @@ func (o options) scenarios() []scenario {
 		{"latency", "send to arrival at 500 a second, beside the peers", &setting{}, (*bench).latency, false},
 		{"sale", "disk, WAL and CPU for a sale of three events", &setting{}, (*bench).sale, false},
 		{"sale-key", "the same with an API key", &setting{manner: manner{keyed: true}}, (*bench).sale, false},
+		{"checkpoint", "WAL for a sale just after a checkpoint", &setting{}, (*bench).saleAfterCheckpoint, false},
 		{"mix", "payments, Checkout, 10 KB invoices and refunds", &setting{}, (*bench).mix, true},
 		{
 			"destination", "destination charges, which all come to the platform's endpoint",

@@ -27,6 +27,7 @@ type traffic struct {
 	// connection sends its next event as soon as the last is answered.
 	rate     int
 	duration time.Duration
+	age      time.Duration // of the stories when they are sent, which shows in their ids
 	while    func() bool // if set, paced traffic ends as soon as this is false
 }
 
@@ -75,8 +76,7 @@ func (s *system) send(ctx context.Context, f *flow, t traffic) error {
 	for _, c := range connections {
 		senders.Go(func() {
 			for at, more := next(); more; at, more = next() {
-				//nolint:gosec // nothing here is secret
-				c.play(f, t.stories[rand.IntN(len(t.stories))], t.tenants.first+rand.IntN(t.tenants.size()), at)
+				c.play(f, t, at)
 			}
 		})
 	}
@@ -100,10 +100,12 @@ func pace(ctx context.Context, t traffic) <-chan time.Duration {
 	return releases
 }
 
-// play sends a story's events in order, and stops at the first that is refused.
-func (c *connection) play(f *flow, st *story, tenant int, at time.Duration) {
+// play sends the events of one of the stories in order, and stops at the first that is refused.
+func (c *connection) play(f *flow, t traffic, at time.Duration) {
+	//nolint:gosec // nothing here is secret
+	st, tenant := t.stories[rand.IntN(len(t.stories))], t.tenants.first+rand.IntN(t.tenants.size())
 	owner := &c.system.tenants[tenant]
-	c.ids = st.cast(c.ids, owner, time.Now())
+	c.ids = st.cast(c.ids, owner, time.Now().Add(-t.age))
 	for _, e := range st.events {
 		serial := f.send(tenant, at)
 		if e.quiet {

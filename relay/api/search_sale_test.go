@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,6 +95,42 @@ func TestACopyARefundATransferAndAPayoutLeadToTheirSale(t *testing.T) {
 		require.ElementsMatch(t, sale, types(id), id)
 	}
 	require.ElementsMatch(t, append(sale, "payment_intent.succeeded"), types("po_1"))
+}
+
+func TestAnIgnoredChargeIsFoundByEachOfItsTermsWhateverItsPaymentSays(t *testing.T) {
+	w := setup(t)
+	account := w.AddTenant("acme")
+	for name, c := range map[string]struct {
+		before, after bool   // the payment's event comes
+		differs       string // the charge's term that its payment lacks
+		keys          int
+	}{
+		"a": {before: true, keys: 2}, "b": {after: true, keys: 4}, "c": {keys: 4},
+		"d": {before: true, differs: "cus_d", keys: 4}, "e": {before: true, differs: "order-e", keys: 4},
+	} {
+		terms := []string{"pi_" + name, "ch_" + name, "cus_" + name, "order-" + name}
+		shared := fmt.Sprintf(`"amount":100,"currency":"eur","created":1790000000,"customer":%q,
+			"metadata":{"reference_kind":"order","reference_id":%q}`, terms[2], terms[3])
+		send := func(comes bool, stripeType, object string) {
+			if comes {
+				w.Send(fmt.Appendf(nil, `{"id":"evt_%s%s","type":%q,"account":%q,"livemode":true,"created":1790000000,
+					"data":{"object":{%s}}}`, stripeType[:2], name, stripeType, account, object))
+			}
+		}
+		payment := fmt.Sprintf(`"id":%q,"object":"payment_intent","status":"requires_payment_method",%s`, terms[0], shared)
+		if c.differs != "" {
+			payment = strings.Replace(payment, c.differs, c.differs+"2", 1)
+		}
+		send(c.before, "payment_intent.created", payment)
+		send(true, "charge.succeeded", fmt.Sprintf(`"id":%q,"object":"charge","payment_intent":%q,%s`, terms[1], terms[0], shared))
+		send(c.after, "payment_intent.created", payment)
+
+		for _, term := range terms {
+			found := w.Must(get, "/v1/search?q="+term, nil)
+			require.Equal(t, []string{"evt_ch" + name}, texts(found.Get("upstream_events.#.id")), term)
+		}
+		require.Equal(t, c.keys, w.Count(`SELECT cardinality(search_keys) FROM upstream_events WHERE id = $1`, "evt_ch"+name), name)
+	}
 }
 
 func TestASubscriptionLeadsToItsInvoicesWhateverTheirReferenceAndHowBusyTheCustomer(t *testing.T) {

@@ -145,6 +145,9 @@ func keysOf(items []*item) store.BatchKeys {
 		u := it.upstream
 		keys.Accounts, keys.StripeIDs = append(keys.Accounts, u.NamedAccount()), append(keys.StripeIDs, u.ID)
 		keys.EventIDs, keys.Objects = append(keys.EventIDs, u.EventID), append(keys.Objects, it.keys...)
+		if u.Ignored != "" && u.Terms().Payment != "" {
+			keys.Unlocked = append(keys.Unlocked, u.Terms().Payment) // for paymentLeadsTo
+		}
 	}
 	return keys
 }

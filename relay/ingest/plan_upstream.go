@@ -9,6 +9,7 @@ import (
 	"github.com/payezz/connect-relay/tenants"
 	"github.com/payezz/connect-relay/tenants/event"
 	"github.com/payezz/connect-relay/translate"
+	"github.com/payezz/connect-relay/translate/object"
 )
 
 // addArrived plans the first of the items, a Stripe event that has just arrived.
@@ -124,10 +125,9 @@ func (p *plan) addWaits(row *store.NewUpstream, objectIDs []string) {
 func (p *plan) addRow(u *translate.Upstream, row store.NewUpstream, stored store.StoredUpstream) {
 	terms := u.Terms()
 	if !row.MadeEvent() {
-		row.Terms = []string{terms.Object, terms.Payment, terms.Charge, terms.Invoice, terms.Subscription,
-			terms.Customer}
-		if terms.Reference != nil {
-			row.Terms = append(row.Terms, terms.Reference.ID)
+		row.Terms = []string{terms.Object, terms.Payment, terms.Charge, terms.Invoice, terms.Subscription}
+		if !p.paymentLeadsTo(&row, terms) {
+			row.Terms = append(row.Terms, terms.Customer, idOf(terms.Reference))
 		}
 	}
 	if terms.Group != "" && row.Status == model.Routed {
@@ -140,6 +140,22 @@ func (p *plan) addRow(u *translate.Upstream, row store.NewUpstream, stored store
 	}
 	stored.UpstreamState, stored.Planned = row.UpstreamState, true
 	p.batch.Upstream[u.ID] = stored
+}
+
+// paymentLeadsTo reports whether a search for an event's customer or reference comes to it through its payment's
+// record. That is so for the charge.succeeded of most sales, whose keys for those two would be the dearest to index.
+func (p *plan) paymentLeadsTo(row *store.NewUpstream, terms translate.Terms) bool {
+	key := object.Key{ID: terms.Payment, Account: row.Account, Mode: row.Mode, Kind: object.KindPayment}
+	payment := p.batch.Unlocked[store.RecordKey{Key: key, Tenant: row.Tenant}]
+	return payment != nil && payment.Tenant != 0 && !payment.Created.IsZero() &&
+		payment.CustomerID == terms.Customer && idOf(payment.OwnReference()) == idOf(terms.Reference)
+}
+
+func idOf(reference *event.Reference) string {
+	if reference == nil {
+		return ""
+	}
+	return reference.ID
 }
 
 // needsFetch reports whether the event is a thin one whose snapshot translation or a webhook wants.
