@@ -133,6 +133,10 @@ func (h *history) requireWhole(t *testing.T, w *relaytest.World) {
 		requireWithin(t, before.Path, gjson.Parse(before.Body), gjson.ParseBytes(after.Body))
 	}
 
+	customer := gjson.Get(h.Bodies[0], "data.object.customer").Str
+	require.Contains(t, w.Must(http.MethodGet, "/v1/search?tenant_id=shop&q="+customer, nil).Get("events.#.type").Raw,
+		event.PaymentIntentSucceeded, "the migration must give a customer the key that the relay seeks")
+
 	receiver := relaytest.NewReceiver(t)
 	w.Must(http.MethodPatch, "/v1/webhooks/"+h.Paused.ID, relaytest.JSON{"url": receiver.URL, "enabled": true})
 	for _, got := range receiver.Wait(4) {

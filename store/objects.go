@@ -32,14 +32,14 @@ func linksObjectIDs(key, where string) string {
 
 const (
 	insertObjects = `INSERT INTO objects (id, account, mode, kind, tenant, link, created_at, charge_id, reference_key,
-			heir_of, customer_id, facts)
+			heir_of, customer_key, facts)
 		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]::relay_mode[]),
 			unnest($4::smallint[]), unnest($5::integer[]),
 			nullif(unnest($6::integer[]), 0), unnest($7::timestamptz[]), unnest($8::text[]), unnest($9::bytea[]),
-			unnest($10::text[]), unnest($11::text[]), unnest($12::bytea[])`
+			unnest($10::text[]), unnest($11::bigint[]), unnest($12::bytea[])`
 	replaceObjects = insertObjects + ` ON CONFLICT (id, account, mode, kind, tenant) DO UPDATE SET
 		link = excluded.link, created_at = excluded.created_at, charge_id = excluded.charge_id,
-		reference_key = excluded.reference_key, heir_of = excluded.heir_of, customer_id = excluded.customer_id,
+		reference_key = excluded.reference_key, heir_of = excluded.heir_of, customer_key = excluded.customer_key,
 		facts = excluded.facts`
 )
 
@@ -161,8 +161,9 @@ func queueWriteObjects(b *pgx.Batch, dropped []RecordKey, records []NewObject) {
 // objectRow is a record with the columns that are derived from it.
 type objectRow struct {
 	NewObject
-	charge, heirOf, customer pgtype.Text
-	reference, facts         []byte
+	charge, heirOf   pgtype.Text
+	customer         pgtype.Int8
+	reference, facts []byte
 }
 
 func rowOfObject(r NewObject) objectRow {
@@ -182,8 +183,9 @@ func rowOfObject(r NewObject) objectRow {
 	named := r.Kind == object.KindCharge || r.Kind == object.KindCheckout
 	row.heirOf = pgtype.Text{String: parent.ID, Valid: hasParent && (reference == nil || !named)}
 	// A search finds a charge through its payment, and the platform's own objects have no events to find.
-	findable := r.Tenant != 0 && r.Kind != object.KindCharge && !r.Created.IsZero()
-	row.customer = pgtype.Text{String: r.CustomerID, Valid: r.CustomerID != "" && findable}
+	if r.CustomerID != "" && r.Tenant != 0 && r.Kind != object.KindCharge && !r.Created.IsZero() {
+		row.customer = pgtype.Int8{Int64: searchKey(r.CustomerID), Valid: true}
+	}
 	return row
 }
 
@@ -204,7 +206,7 @@ func queueObjectRows(b *pgx.Batch, sql string, rows []objectRow) {
 		column(rows, func(r *objectRow) pgtype.Text { return r.charge }),
 		column(rows, func(r *objectRow) []byte { return r.reference }),
 		column(rows, func(r *objectRow) pgtype.Text { return r.heirOf }),
-		column(rows, func(r *objectRow) pgtype.Text { return r.customer }),
+		column(rows, func(r *objectRow) pgtype.Int8 { return r.customer }),
 		column(rows, func(r *objectRow) []byte { return r.facts }),
 	)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/payezz/connect-relay/translate/object"
 )
@@ -22,4 +23,12 @@ func (q Queries) ObjectsWithReference(ctx context.Context, view View, id string,
 		FROM tenants t, LATERAL (SELECT * FROM objects o WHERE tenant = t.ref AND reference_key = $3 AND `+inView("o")+`
 			ORDER BY kind DESC, created_at DESC LIMIT $4) o
 		WHERE $1 IN (0, t.ref) LIMIT $4`, view.Tenant, view.Mode, referenceKey(id), limit)
+}
+
+// ObjectsOfCustomer reads a customer's objects, newest first.
+func (q Queries) ObjectsOfCustomer(ctx context.Context, view View, id string, limit int) ([]*object.Record, error) {
+	records, err := queryByIndex(ctx, q.db, "find the customer's objects", scanObject, `SELECT `+objectColumns+`
+		FROM objects o WHERE customer_key = $3 AND `+inView("o")+` ORDER BY created_at DESC LIMIT $4`,
+		view.Tenant, view.Mode, searchKey(id), limit)
+	return slices.DeleteFunc(records, func(r *object.Record) bool { return r.CustomerID != id && !r.Damaged }), err
 }

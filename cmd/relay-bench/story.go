@@ -34,6 +34,7 @@ type roleKind int
 const (
 	randomText roleKind = iota
 	stripeID
+	customerID
 	accountID
 	unixTime
 )
@@ -80,6 +81,7 @@ const (
 	idLength = 24
 	// Stripe's ids are a version digit, five digits of base 62 that count seconds
 	// from idEpoch, the end of the account's id, and eight random characters.
+	// A customer's begins with four digits that go up every 62 seconds.
 	idEpoch = 1342389380
 
 	sampleAccount = "1SampleAccount00"
@@ -113,7 +115,7 @@ func makeStory(options sample.Options, names ...string) *story {
 				continue // a long word in a field's name
 			}
 			if _, seen := roles[text]; !seen {
-				roles[text] = st.addRole(text)
+				roles[text] = st.addRole(body[:at], text)
 			}
 			e.holes = append(e.holes, hole{at, roles[text]})
 		}
@@ -122,13 +124,15 @@ func makeStory(options sample.Options, names ...string) *story {
 	return st
 }
 
-func (st *story) addRole(text string) role {
+func (st *story) addRole(before []byte, text string) role {
 	r := role{start: st.size, end: st.size + len(text)}
 	switch {
 	case text == sampleAccount:
 		r.kind = accountID
 	case text == strconv.Itoa(sampleTime):
 		r.kind = unixTime
+	case bytes.HasSuffix(before, []byte("cus_")):
+		r.kind = customerID
 	case len(text) == idLength:
 		r.kind = stripeID
 	}
@@ -155,14 +159,21 @@ func (st *story) cast(cast []byte, owner *tenant, now time.Time) []byte {
 			strconv.AppendInt(text[:0], now.Unix(), 10)
 		case stripeID:
 			text[0] = '3'
-			for i, seconds := 5, now.Unix()-idEpoch; i > 0; i, seconds = i-1, seconds/62 {
-				text[i] = base62[seconds%62]
-			}
+			putDigits(text[1:6], now.Unix()-idEpoch)
 			copy(text[6:], owner.account[len(owner.account)-accountLength:])
+		case customerID:
+			putDigits(text[:4], (now.Unix()-idEpoch)/62)
 		case randomText:
 		}
 	}
 	return cast
+}
+
+// putDigits fills text with the last digits of a number in base 62.
+func putDigits(text []byte, n int64) {
+	for i := len(text) - 1; i >= 0; i, n = i-1, n/62 {
+		text[i] = base62[n%62]
+	}
 }
 
 // fill writes the event into body's memory, and also gives the part of it that is its id.

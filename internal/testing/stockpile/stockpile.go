@@ -122,8 +122,9 @@ func changes(table string) map[string]string {
 		"seq": "g.seq", "created_at": "g.at", "received_at": "g.at", "attempted_at": "g.at",
 		"tenant": "g.tenant", "webhook": "g.webhook", "account": "g.account",
 		"event_id": "'evt_' || g.ulid", "stripe_event_id": "g.stripe_id", "object_id": "'pi_' || g.object",
-		"account_id": "g.account", "customer_id": "'cus_' || g.object", "charge_id": "'ch_' || g.object",
+		"account_id": "g.account", "charge_id": "'ch_' || g.object",
 		"reference_id": "g.reference", "reference_key": "g.reference",
+		"customer_key": "(hashint8(g.seq / 600)::bigint & 32767) << 48 | hashint8extended(g.seq, 0) & 281474976710655",
 	}
 	switch table {
 	case "upstream_events":
