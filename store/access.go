@@ -122,8 +122,8 @@ type SessionRow struct {
 func (tx *Tx) CreateSession(ctx context.Context, hash []byte, s SessionRow, life time.Duration) (time.Time, error) {
 	return one(ctx, tx.db, "create the session", pgx.RowTo[time.Time], `
 		WITH expired AS (
-			DELETE FROM sessions WHERE hash = ANY (ARRAY(
-				SELECT hash FROM sessions WHERE expires_at < relay_now() LIMIT 100 FOR UPDATE SKIP LOCKED))
+			DELETE FROM sessions WHERE hash IN (
+				SELECT hash FROM sessions WHERE expires_at < relay_now() LIMIT 100 FOR UPDATE SKIP LOCKED)
 		)
 		INSERT INTO sessions (hash, link, key_id, actor, actor_name, tenant, mode, expires_at)
 		VALUES ($1, $2, $3, $4, $5, nullif($6, 0), $7, relay_now() + $8::interval) RETURNING expires_at`,

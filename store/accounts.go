@@ -11,8 +11,7 @@ import (
 // ReadWaiting fills in an account's counts of the events that have no tenant. It stops each at the limit.
 func (q Queries) ReadWaiting(ctx context.Context, a *model.Account, limit int) error {
 	count := func(where string) string {
-		return `(SELECT count(*) FROM (SELECT FROM upstream_events
-			WHERE tenant IS NULL AND coalesce(nullif(account, ''), waits_for) = $1 AND ` + where + ` LIMIT $2) capped)`
+		return countUpTo(`upstream_events u WHERE tenant IS NULL AND `+namedAccount+` = $1 AND `+where, "$2")
 	}
 	counts, err := first(queryByIndex(ctx, q.db, "count the account's waiting events", pgx.RowTo[[]int],
 		`SELECT ARRAY[`+count(`awaits_link AND mode = 'live'`)+`, `+count(`awaits_link AND mode = 'test'`)+`,

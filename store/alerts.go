@@ -85,20 +85,18 @@ func GatherAlert(alerts []Alert, a Alert) []Alert {
 
 // ProxyFailed alerts that the egress proxy fails, unless that is known already. Any replica may repeat it.
 func (q Queries) ProxyFailed(ctx context.Context, detail string) error {
-	_, err := exec(ctx, q.db, "alert about the egress proxy", `
+	return perform(ctx, q.db, "alert about the egress proxy", `
 		WITH began AS (INSERT INTO outages (cause) VALUES ($1) ON CONFLICT DO NOTHING RETURNING cause)
 		INSERT INTO alerts (cause, mode, count, samples, detail) SELECT cause, '', 1, '{}', $2 FROM began`,
 		AlertProxyFailing, Storable(detail))
-	return err
 }
 
 // ProxyRecovered alerts that the egress proxy works, if it was known to fail. Any replica may repeat it.
 func (q Queries) ProxyRecovered(ctx context.Context) error {
-	_, err := exec(ctx, q.db, "alert that the egress proxy recovered", `
+	return perform(ctx, q.db, "alert that the egress proxy recovered", `
 		WITH ended AS (DELETE FROM outages WHERE cause = $1 RETURNING cause)
 		INSERT INTO alerts (cause, mode, count, samples, detail) SELECT $2, '', 1, '{}', '' FROM ended`,
 		AlertProxyFailing, AlertProxyRecovered)
-	return err
 }
 
 // unroutedBatch is how many unrouted events one statement alerts about.
@@ -114,7 +112,7 @@ const lacksMetadata = `reason LIKE '%connect\_relay\_account%'`
 // for so long. One whose only failures were brief, and to which nothing is due
 // now, is left out: nothing says that it still fails.
 func (q Queries) RaiseFailing(ctx context.Context, long time.Duration) error {
-	_, err := exec(ctx, q.db, "alert about failing webhooks", `
+	return perform(ctx, q.db, "alert about failing webhooks", `
 		WITH due AS (
 			SELECT f.webhook, w.tenant, w.mode FROM failing_webhooks f JOIN webhooks w ON w.ref = f.webhook
 			WHERE NOT f.alerted AND f.since <= relay_now() - $1::interval AND w.enabled AND w.deleted_at IS NULL
@@ -127,7 +125,6 @@ func (q Queries) RaiseFailing(ctx context.Context, long time.Duration) error {
 		)
 		INSERT INTO alerts (cause, mode, tenant, webhook, count, samples, detail)
 		SELECT $2, mode, tenant, webhook, failures, ARRAY[sample_event], last_error FROM marked`, long, AlertFailing)
-	return err
 }
 
 // RaiseUnrouted alerts, once for each, about events that have been unrouted for

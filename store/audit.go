@@ -40,8 +40,7 @@ func (q Queries) BeginAudit(ctx context.Context, about View, e model.AuditEntry)
 
 // CountAudit records how many things a bulk action changed.
 func (q Queries) CountAudit(ctx context.Context, seq int64, count int) error {
-	_, err := exec(ctx, q.db, "complete the audit log", `UPDATE audit SET count = $2 WHERE seq = $1`, seq, count)
-	return err
+	return perform(ctx, q.db, "complete the audit log", `UPDATE audit SET count = $2 WHERE seq = $1`, seq, count)
 }
 
 // AuditLog lists the entries in view, newest first, by seq. Those that concern both modes are in view of either.

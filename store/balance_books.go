@@ -77,7 +77,7 @@ func (r *BalanceReader) Subjects(ctx context.Context, ids []string) ([]*balance.
 
 // Records implements balance.Books.
 func (r *BalanceReader) Records(ctx context.Context, ids []string) ([]*object.Record, error) {
-	records, err := queryByIndex(ctx, r.q.db, "read objects", scanObject, selectObjects, ids)
+	records, err := r.q.records(ctx, ids)
 	return slices.DeleteFunc(records, func(o *object.Record) bool {
 		return o.Tenant != r.Tenant || o.Mode != r.Mode || o.Owner() != r.Account || o.Damaged
 	}), err

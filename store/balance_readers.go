@@ -45,12 +45,11 @@ func (q Queries) WatchLedgers(ctx context.Context, c Connection) (int, error) {
 
 // AddLiveReaders gives each newly linked account a reader in live mode, where even one with no events has a balance.
 func (q Queries) AddLiveReaders(ctx context.Context) error {
-	_, err := exec(ctx, q.db, "add readers of balances", addReaders+`
+	return perform(ctx, q.db, "add readers of balances", addReaders+`
 		SELECT a.tenant, 'live', a.id FROM accounts a JOIN tenants t ON t.ref = a.tenant AND t.deleted_at IS NULL
 		WHERE a.linked_at > relay_now() - interval '7 days'
 			AND NOT EXISTS (SELECT FROM balance_readers WHERE (tenant, mode, account) = (a.tenant, 'live', a.id))
 		ORDER BY a.tenant, a.id ON CONFLICT DO NOTHING`)
-	return err
 }
 
 // HintReaders wakes the readers whose accounts had an event that books nothing but is worth a read, among the
@@ -123,10 +122,9 @@ func (q Queries) ClaimReaders(
 
 // Release ends the claim with nothing saved. The reader is due after the wait, or at its next news if that is nil.
 func (r *BalanceReader) Release(ctx context.Context, wait *time.Duration) error {
-	_, err := exec(ctx, r.q.db, "put back a balance to read", `
+	return perform(ctx, r.q.db, "put back a balance to read", `
 		UPDATE balance_readers SET claim = NULL, claimed_until = 'epoch', due_at = relay_now() + $3::interval
 		WHERE ref = $1 AND claim = $2`, r.ref, r.claim, wait)
-	return err
 }
 
 // SaveReader stores what a step came to, and ends the claim. The error is ErrNotFound if another replica has taken it.

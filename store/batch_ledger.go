@@ -28,9 +28,9 @@ func queueNewEntries(batch *pgx.Batch, now time.Time, rows []NewEntry, unlessBoo
 			reference_kind, reference_id, stripe, link)
 		SELECT $1, `+firstSeq+` + generate_series(0, $2::integer - 1), unnest($3::timestamptz[]),
 			unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::integer[]),
-			unnest($8::smallint[]), unnest($9::text[]::relay_mode[]), unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
-			unnest($13::text[]), unnest($14::text[]), unnest($15::text[]), nullif(unnest($16::text[]), ''),
-			unnest($17::bytea[]), unnest($18::bytea[]), unnest($19::jsonb[]),
+			unnest($8::smallint[]), unnest($9::text[]::relay_mode[]), unnest($10::text[]), unnest($11::text[]),
+			unnest($12::text[]), unnest($13::text[]), unnest($14::text[]), unnest($15::text[]),
+			nullif(unnest($16::text[]), ''), unnest($17::bytea[]), unnest($18::bytea[]), unnest($19::jsonb[]),
 			nullif(unnest($20::integer[]), 0)`+onConflict,
 		now, len(rows),
 		column(rows, func(r *NewEntry) time.Time { return r.CreatedAt }),

@@ -70,9 +70,8 @@ func (q Queries) SaveCheck(ctx context.Context, c *LeasedConnection, next time.D
 
 // ReleaseConnection ends a lease.
 func (q Queries) ReleaseConnection(ctx context.Context, c *LeasedConnection) error {
-	_, err := exec(ctx, q.db, "release the Stripe connection",
+	return perform(ctx, q.db, "release the Stripe connection",
 		`UPDATE stripe_connections SET leased_until = 'epoch' WHERE ref = $1 AND lease = $2`, c.Ref, c.lease)
-	return err
 }
 
 // DeleteConnection forgets a connection. Its accounts are offered to the others.
@@ -118,8 +117,6 @@ func (q Queries) SampleAccounts(ctx context.Context, c Connection) ([]SampleAcco
 
 // NeverArrived gives those of Stripe's event ids that the relay has not stored.
 func (q Queries) NeverArrived(ctx context.Context, ids []string) ([]string, error) {
-	return many(ctx, q.db, "look for events that never arrived", pgx.RowTo[string], `
-		SELECT id FROM unnest($1::text[]) listed (id)
-		WHERE NOT EXISTS (SELECT FROM upstream_events u WHERE u.id = listed.id)
-			AND NOT EXISTS (SELECT FROM erased_events e WHERE e.id = listed.id)`, ids)
+	return many(ctx, q.db, "look for events that never arrived", pgx.RowTo[string],
+		`SELECT id FROM unnest($1::text[]) listed (id) WHERE `+neverArrived, ids)
 }

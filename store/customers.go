@@ -36,8 +36,7 @@ func (b *Batch) Tombstones(ctx context.Context, scope tenants.Scope, keys []reda
 
 // AwaitPlatformsBatches waits out the batches that have read the platform's tombstones. Commit straight afterwards.
 func (tx *Tx) AwaitPlatformsBatches(ctx context.Context) error {
-	_, err := exec(ctx, tx.db, "wait for batches", `SELECT pg_advisory_xact_lock(`+settingsLock+`, 0)`)
-	return err
+	return perform(ctx, tx.db, "wait for batches", `SELECT pg_advisory_xact_lock(`+settingsLock+`, 0)`)
 }
 
 func queueTombstones(batch *pgx.Batch, scope tenants.Scope, keys []redact.Key) redact.Tombstones {
@@ -55,13 +54,12 @@ func queueTombstones(batch *pgx.Batch, scope tenants.Scope, keys []redact.Key) r
 // InheritTombstones gives a tenant those that held for a link's account, for that
 // account alone. They do not cover what was sold after the link had ended.
 func (tx *Tx) InheritTombstones(ctx context.Context, from Link, to tenants.Ref) error {
-	_, err := exec(ctx, tx.db, "inherit tombstones", `
+	return perform(ctx, tx.db, "inherit tombstones", `
 		INSERT INTO erased_customers AS e (key, erased_at, tenant, mode, account)
 		SELECT key, least(max(erased_at), $4), $3, mode, $2 FROM erased_customers
 		WHERE tenant = $1 AND account IN ('', $2) GROUP BY mode, key
 		ON CONFLICT (tenant, mode, key, account) DO UPDATE SET erased_at = greatest(e.erased_at, excluded.erased_at)`,
 		from.Tenant, from.Account, to, from.EndedAt)
-	return err
 }
 
 // Redaction is what an erasure of customers changes in one scope's stored rows.
@@ -176,7 +174,7 @@ func (tx *Tx) NextObjects(ctx context.Context, c *Chunk, lock bool) (records []N
 	if err != nil {
 		return nil, err
 	}
-	read, err := queryByIndex(ctx, tx.db, "read objects", scanObject, selectObjects, ids)
+	read, err := tx.records(ctx, ids)
 	for _, r := range read {
 		if r.Tenant == c.Scope.Tenant && r.Mode == c.Scope.Mode {
 			records = append(records, NewObject{Record: r, Link: links[r.ID]})

@@ -158,12 +158,11 @@ func (q Queries) SeqOfPurgedMark(ctx context.Context, scope tenants.Scope, mark 
 
 // NoteFeedRead records that a tenant reads its feed. It writes at most once an hour.
 func (q Queries) NoteFeedRead(ctx context.Context, scope tenants.Scope) error {
-	_, err := exec(ctx, q.db, "note that the feed is read", `
+	return perform(ctx, q.db, "note that the feed is read", `
 		INSERT INTO feeds (tenant, mode, read_at) SELECT $1::integer, $2::relay_mode, relay_now()
 		WHERE NOT EXISTS (SELECT FROM feeds
 			WHERE tenant = $1 AND mode = $2 AND read_at > relay_now() - interval '1 hour')
 		ON CONFLICT (tenant, mode) DO UPDATE SET read_at = excluded.read_at`, scope.Tenant, scope.Mode)
-	return err
 }
 
 // LastSeqs gives the seq of each scope's last event, or 0. The ledger grows only with an event.
@@ -287,11 +286,10 @@ func (q Queries) EventTypeByName(ctx context.Context, name string) (EventTypeRow
 
 // SaveEventType creates or replaces one of the platform's own event types.
 func (tx *Tx) SaveEventType(ctx context.Context, t EventTypeRow) error {
-	_, err := exec(ctx, tx.db, "save the event type", `
+	return perform(ctx, tx.db, "save the event type", `
 		INSERT INTO event_types (name, description, schema, example) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (name) DO UPDATE SET description = $2, schema = $3, example = $4`,
 		t.Name, t.Description, t.Schema, t.Example)
-	return err
 }
 
 // DeleteEventType removes one of the platform's own event types. Its events stay.

@@ -36,7 +36,7 @@ func (q Queries) Gauges(ctx context.Context, limit int) (Gauges, error) {
 // gaugesQuery orders what it counts, to keep the planner on the small indexes.
 // PostgreSQL shows when another role's transaction began only to
 // pg_read_all_stats, but shows its age in transactions to everyone.
-const gaugesQuery = `
+var gaugesQuery = `
 	WITH RECURSIVE ` + firstOfQueues + `,
 	late AS MATERIALIZED (
 		SELECT due.* FROM due, ` + webhookOfQueue + ` WHERE w.enabled AND w.deleted_at IS NULL
@@ -50,23 +50,18 @@ const gaugesQuery = `
 		UNION ALL SELECT NULL, age(xmin) FROM pg_replication_slots
 	)
 	SELECT
-		(SELECT count(*) FROM (SELECT FROM queue ORDER BY webhook, seq LIMIT $1) capped),
-		(SELECT count(*) FROM (SELECT FROM late r, LATERAL (
-			SELECT FROM ` + waitingInQueue + ` AND due_at BETWEEN r.due_from AND relay_now()
-			ORDER BY webhook, due_at LIMIT $1) waiting LIMIT $1) capped),
+		` + countUpTo(`queue ORDER BY webhook, seq`, "$1") + `,
+		` + countUpTo(`late r, LATERAL (SELECT FROM `+waitingInQueue+` AND due_at BETWEEN r.due_from AND relay_now()
+			ORDER BY webhook, due_at LIMIT $1) waiting`, "$1") + `,
 		(SELECT coalesce(extract(epoch FROM relay_now() - min(due_from)), 0) FROM late WHERE NOT bulk),
 		(SELECT coalesce(extract(epoch FROM relay_now() - min(due_from)), 0) FROM late WHERE bulk),
-		(SELECT count(*) FROM (SELECT FROM dead LIMIT $1) capped),
-		(SELECT count(*) FROM (SELECT FROM upstream_events WHERE status = 'unrouted' ORDER BY waits_for
-			LIMIT $1) capped),
-		(SELECT count(*) FROM (SELECT FROM upstream_events WHERE status = ANY ('{untranslatable}') ORDER BY status, seq
-			LIMIT $1) capped),
-		(SELECT count(*) FROM (SELECT FROM upstream_events WHERE status = ANY ('{pending}') ORDER BY status, seq
-			LIMIT $1) capped),
+		` + countUpTo(`dead`, "$1") + `,
+		` + countUpTo(`upstream_events WHERE status = 'unrouted' ORDER BY waits_for`, "$1") + `,
+		` + countUpTo(`upstream_events WHERE status = ANY ('{untranslatable}') ORDER BY status, seq`, "$1") + `,
+		` + countUpTo(`upstream_events WHERE status = ANY ('{pending}') ORDER BY status, seq`, "$1") + `,
 		(SELECT count(*) FROM failing_webhooks f WHERE alerted
 			AND (SELECT enabled AND deleted_at IS NULL FROM webhooks WHERE ref = f.webhook)),
-		(SELECT count(*) FROM (SELECT FROM alert_outbox UNION ALL SELECT FROM alerts WHERE NOT addressed
-			LIMIT $1) capped),
+		` + countUpTo(`alert_outbox UNION ALL SELECT FROM alerts WHERE NOT addressed`, "$1") + `,
 		(SELECT count(*) FROM failing WHERE operator),
 		(SELECT count(*) FROM failing WHERE NOT operator),
 		(SELECT greatest(extract(epoch FROM statement_timestamp() - min(began)), 0) FROM snapshots
@@ -99,9 +94,7 @@ func (q Queries) TenantsInTrouble(ctx context.Context, few, limit int) ([]Tenant
 			WHERE since < relay_now() - interval '1m'
 				AND (SELECT min(seq) FROM queue WHERE webhook = f.webhook) IS NOT NULL
 			UNION ALL
-			SELECT 'dead', webhook, (SELECT count(*) FROM (
-				SELECT FROM dead WHERE webhook = has_dead.webhook LIMIT $2) capped)
-			FROM has_dead
+			SELECT 'dead', webhook, `+countUpTo(`dead WHERE webhook = has_dead.webhook`, "$2")+` FROM has_dead
 		), of_tenant AS (
 			SELECT measure, w.tenant, w.mode, CASE measure WHEN 'dead' THEN sum(value) ELSE max(value) END AS value
 			FROM measured k, `+webhookOfKey+` WHERE w.deleted_at IS NULL AND (w.enabled OR measure = 'dead')

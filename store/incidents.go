@@ -28,14 +28,14 @@ const webhookIsLive = `(SELECT deleted_at IS NULL FROM webhooks WHERE ref = i.we
 var stillWrong = map[AlertCause]string{
 	AlertDead: webhookIsLive + ` AND (SELECT min(seq) FROM dead WHERE webhook = i.webhook) IS NOT NULL`,
 	AlertFailing: `EXISTS (SELECT FROM failing_webhooks f JOIN webhooks w ON w.ref = f.webhook
-		WHERE f.webhook = i.webhook AND alerted AND enabled AND deleted_at IS NULL OFFSET 0)`,
+		WHERE f.webhook = i.webhook AND alerted AND enabled AND deleted_at IS NULL)`,
 	AlertGone:         `(SELECT NOT enabled AND deleted_at IS NULL FROM webhooks WHERE ref = i.webhook)`,
 	AlertSignatures:   `EXISTS (SELECT FROM refusal_spells WHERE ended_at IS NULL AND alerted_at IS NOT NULL)`,
 	AlertEndpoints:    `EXISTS (SELECT FROM stripe_connections WHERE mode = i.mode AND problems <> '{}')`,
 	AlertProxyFailing: `EXISTS (SELECT FROM outages WHERE cause = i.cause)`,
 	AlertRevoked: `EXISTS (SELECT FROM stripe_accounts s
 		JOIN accounts a ON a.id = s.account JOIN tenants t ON t.ref = a.tenant
-		WHERE (s.mode, s.account) = (i.mode, i.account) AND s.stopped <> '' AND t.deleted_at IS NULL OFFSET 0)`,
+		WHERE (s.mode, s.account) = (i.mode, i.account) AND s.stopped <> '' AND t.deleted_at IS NULL)`,
 	AlertUnrouted: `CASE WHEN i.account <> '' THEN ` + upstreamRemains("unrouted", `waits_for = i.account`) +
 		` ELSE ` + upstreamRemains("unrouted", awaitedAccount+` = '' AND NOT `+lacksMetadata) + ` END`,
 	AlertUnowned:        upstreamRemains("unrouted", lacksMetadata),
@@ -58,7 +58,7 @@ func (q Queries) OpenIncident(ctx context.Context, address string, incident Inci
 	if incident.Subject != nil {
 		subject = *incident.Subject
 	}
-	_, err := exec(ctx, q.db, "record an incident", `
+	return perform(ctx, q.db, "record an incident", `
 		INSERT INTO incidents (key, cause, mode, tenant, webhook, account)
 		SELECT $1, cause, mode, tenant, webhook, account FROM alert_outbox
 		WHERE address = $2 AND cause = $3 AND mode = $4 AND taken > 0
@@ -66,7 +66,6 @@ func (q Queries) OpenIncident(ctx context.Context, address string, incident Inci
 		ON CONFLICT DO NOTHING`,
 		incident.Key, address, incident.Cause, incident.Mode, incident.Subject == nil,
 		subject.Tenant, subject.Webhook, subject.Account)
-	return err
 }
 
 // EndedIncidents lists the keys of incidents that are about no present problem.
@@ -85,8 +84,7 @@ func (q Queries) EndedIncidents(ctx context.Context, limit int) ([]string, error
 
 // CloseIncident forgets an incident that the pager has resolved.
 func (q Queries) CloseIncident(ctx context.Context, key string) error {
-	_, err := exec(ctx, q.db, "forget an incident", `DELETE FROM incidents WHERE key = $1`, key)
-	return err
+	return perform(ctx, q.db, "forget an incident", `DELETE FROM incidents WHERE key = $1`, key)
 }
 
 // WakeForEndedIncidents makes the pager at the address due a message if an incident has ended.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -52,15 +51,13 @@ const linksLock = `1818848875`
 // LockLinks must come first, even before ChangeRouting, in a transaction that begins a move, a void, a deletion or
 // an erasure. Those take turns, and no link changes meanwhile. What they leave to do afterwards is a task.
 func (tx *Tx) LockLinks(ctx context.Context) error {
-	_, err := exec(ctx, tx.db, "lock the links", `SELECT pg_advisory_xact_lock(`+linksLock+`, 0)`)
-	return err
+	return perform(ctx, tx.db, "lock the links", `SELECT pg_advisory_xact_lock(`+linksLock+`, 0)`)
 }
 
 // ShareLinks takes the place of LockLinks where a transaction at most links or unlinks one tenant's
 // accounts. Several of those can run at once, so each calls LockAccounts before it looks at any.
 func (tx *Tx) ShareLinks(ctx context.Context) error {
-	_, err := exec(ctx, tx.db, "wait for moves and erasures", `SELECT pg_advisory_xact_lock_shared(`+linksLock+`, 0)`)
-	return err
+	return perform(ctx, tx.db, "wait for moves and erasures", `SELECT pg_advisory_xact_lock_shared(`+linksLock+`, 0)`)
 }
 
 // accountLocks is how many locks all accounts share, so that linking thousands cannot fill PostgreSQL's lock table.
@@ -69,10 +66,7 @@ const accountLocks = 256
 // LockAccounts keeps others from linking or unlinking accounts. Call it once in a transaction.
 func (tx *Tx) LockAccounts(ctx context.Context, accounts []string) error {
 	keys := column(accounts, func(id *string) int32 { return 1 + lockHash(*id)&(accountLocks-1) })
-	slices.Sort(keys)
-	_, err := exec(ctx, tx.db, "lock the accounts",
-		`SELECT count(pg_advisory_xact_lock(`+linksLock+`, key)) FROM unnest($1::integer[]) key`, slices.Compact(keys))
-	return err
+	return tx.lockAll(ctx, "lock the accounts", linksLock, keys)
 }
 
 // TakenAccount is an account and the id of the tenant that has it.
@@ -87,10 +81,9 @@ func (tx *Tx) TakenAccounts(ctx context.Context, accounts []string) ([]TakenAcco
 
 // EndLinks takes accounts from their tenants.
 func (tx *Tx) EndLinks(ctx context.Context, accounts []string) error {
-	_, err := exec(ctx, tx.db, "unlink accounts", `
+	return perform(ctx, tx.db, "unlink accounts", `
 		UPDATE links l SET ended_at = coalesce((SELECT deleted_at FROM tenants WHERE ref = l.tenant), relay_now())
 		WHERE account = ANY ($1) AND ended_at IS NULL`, accounts)
-	return err
 }
 
 // StartLinks gives a tenant accounts, which must be distinct, in place of any tenant that has them.
@@ -98,7 +91,7 @@ func (tx *Tx) StartLinks(ctx context.Context, tenant tenants.Ref, accounts []str
 	if err := tx.EndLinks(ctx, accounts); err != nil {
 		return err
 	}
-	_, err := exec(ctx, tx.db, "link accounts", `
+	return perform(ctx, tx.db, "link accounts", `
 		WITH no_longer_alone AS (
 			UPDATE links SET listed_from = nextval('feed_seq') WHERE tenant = $1 AND listed_from IS NULL
 		)
@@ -106,7 +99,6 @@ func (tx *Tx) StartLinks(ctx context.Context, tenant tenants.Ref, accounts []str
 		SELECT given, $1, CASE WHEN cardinality($2) > 1 OR EXISTS (SELECT FROM links WHERE tenant = $1) THEN 0 END,
 			(SELECT count(*) FROM (`+awaiting("given", "0", "1")+`) waiting) > 0
 		FROM unnest($2::text[]) given`, tenant, accounts)
-	return err
 }
 
 // PlanReleases gives the tasks that route the events which waited for accounts that were just linked.

@@ -100,8 +100,7 @@ func (q Queries) ancestors(ctx context.Context, scope tenants.Scope, records []*
 		if len(missing) == 0 {
 			return known, nil
 		}
-		found, err := queryByIndex(ctx, q.db, "follow the objects' links", scanObject, selectObjects,
-			column(missing, func(key *object.Key) string { return key.ID }))
+		found, err := q.records(ctx, column(missing, func(key *object.Key) string { return key.ID }))
 		if err != nil {
 			return nil, err
 		}

@@ -24,20 +24,18 @@ func (tx *Tx) HoldAccount(ctx context.Context, account string, to tenants.Ref, h
 			return err
 		}
 	}
-	_, err = exec(ctx, tx.db, "hold the account", `UPDATE links SET moving = $2 WHERE account = $1`, account, held)
-	return err
+	return perform(ctx, tx.db, "hold the account", `UPDATE links SET moving = $2 WHERE account = $1`, account, held)
 }
 
 // HandOver records that a link's time from a moment on was rightly that of its account's present link.
 func (tx *Tx) HandOver(ctx context.Context, from Link, since time.Time) error {
-	_, err := exec(ctx, tx.db, "correct the links", `
+	return perform(ctx, tx.db, "correct the links", `
 		WITH shortened AS (
 			UPDATE links SET ended_at = $3 WHERE id = $1 AND ended_at > $3 RETURNING released, started_at
 		)
 		UPDATE links l SET started_at = least(l.started_at, $3),
 			released = l.released OR s.released AND s.started_at = $3
 		FROM shortened s WHERE account = $2 AND ended_at IS NULL`, from.Ref, from.Account, since)
-	return err
 }
 
 // PlanMove gives the task of a move to the account's present link, which it holds from now on.
@@ -53,10 +51,9 @@ func (tx *Tx) PlanMove(ctx context.Context, account string, detail []byte) (task
 
 // CountMoved adds to what a move has given an account's present link.
 func (tx *Tx) CountMoved(ctx context.Context, account string, events, entries int) error {
-	_, err := exec(ctx, tx.db, "count what is moved", `
+	return perform(ctx, tx.db, "count what is moved", `
 		UPDATE links SET moved_events = moved_events + $2, moved_entries = moved_entries + $3
 		WHERE account = $1 AND ended_at IS NULL`, account, events, entries)
-	return err
 }
 
 // LinkChunk asks for some of the rows that a link may have routed, oldest first.
@@ -191,8 +188,7 @@ func (tx *Tx) WithdrawEvents(ctx context.Context, tenant tenants.Ref, ids []stri
 	if err := tx.DeleteDeliveriesOf(ctx, tenant, seqs); err != nil {
 		return err
 	}
-	_, err = exec(ctx, tx.db, "withdraw events", `DELETE FROM events WHERE id = ANY ($1)`, ids)
-	return err
+	return perform(ctx, tx.db, "withdraw events", `DELETE FROM events WHERE id = ANY ($1)`, ids)
 }
 
 // MovedUpstream is what changes in an upstream event that goes to another tenant.
@@ -204,7 +200,7 @@ type MovedUpstream struct {
 
 // MoveUpstream gives upstream events of an account to the tenant of a route.
 func (tx *Tx) MoveUpstream(ctx context.Context, account string, to *Route, rows []MovedUpstream) error {
-	_, err := exec(ctx, tx.db, "move upstream events", `
+	return perform(ctx, tx.db, "move upstream events", `
 		UPDATE upstream_events u SET tenant = $4, link = nullif($5, 0), event_id = nullif(m.event_id, ''),
 			awaits_link = m.again, waits_for = CASE WHEN m.again THEN $6 ELSE waits_for END
 		FROM unnest($1::bigint[], $2::text[], $3::boolean[]) m (seq, event_id, again)
@@ -213,5 +209,4 @@ func (tx *Tx) MoveUpstream(ctx context.Context, account string, to *Route, rows 
 		column(rows, func(r *MovedUpstream) string { return r.EventID }),
 		column(rows, func(r *MovedUpstream) bool { return r.Again }),
 		to.Tenant.Ref, to.Listing(account), account)
-	return err
 }

@@ -91,16 +91,23 @@ func addLatest(into object.Known, records []*object.Record) {
 // LockObjects waits for up to MaxBatch objects, and reads their latest records. No batch can use them until the commit.
 func (tx *Tx) LockObjects(ctx context.Context, ids []string) (object.Known, error) {
 	hashes := column(ids, func(id *string) int32 { return lockHash(*id) })
-	slices.Sort(hashes)
-	if _, err := exec(ctx, tx.db, "lock objects",
-		`SELECT count(pg_advisory_xact_lock(`+objectLock+`, hash)) FROM unnest($1::integer[]) hash`,
-		hashes); err != nil {
+	if err := tx.lockAll(ctx, "lock objects", objectLock, hashes); err != nil {
 		return nil, err
 	}
-	records, err := queryByIndex(ctx, tx.db, "read objects", scanObject, selectObjects, ids)
+	return tx.LatestObjects(ctx, ids)
+}
+
+// LatestObjects is LockObjects without the locks, and so for any number.
+func (q Queries) LatestObjects(ctx context.Context, ids []string) (object.Known, error) {
+	records, err := q.records(ctx, ids)
 	known := object.Known{}
 	addLatest(known, records)
 	return known, err
+}
+
+// records reads every tenant's records of the objects with some ids.
+func (q Queries) records(ctx context.Context, ids []string) ([]*object.Record, error) {
+	return queryByIndex(ctx, q.db, "read objects", scanObject, selectObjects, ids)
 }
 
 func scanObject(row pgx.CollectableRow) (*object.Record, error) {

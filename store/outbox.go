@@ -30,7 +30,7 @@ type Operators struct {
 
 func (s *Store) changeOutbox(ctx context.Context, work func(*Tx) error) error {
 	return s.Tx(ctx, func(tx *Tx) error {
-		if _, err := exec(ctx, tx.db, "lock the outbox", lockOutbox); err != nil {
+		if err := perform(ctx, tx.db, "lock the outbox", lockOutbox); err != nil {
 			return err
 		}
 		return work(tx)
@@ -165,12 +165,11 @@ func (s *Store) OutboxFailed(ctx context.Context, claim OutboxClaim, wait time.D
 }
 
 func (tx *Tx) releaseOutbox(ctx context.Context, claim OutboxClaim, failures int, wait time.Duration) error {
-	_, err := exec(ctx, tx.db, "release a message's claim", `
+	return perform(ctx, tx.db, "release a message's claim", `
 		UPDATE alert_recipients
 		SET claim = NULL, failures = $3, next_at = relay_now() + $4::interval,
 			owed = EXISTS (SELECT FROM alert_outbox WHERE address = $1)
 		WHERE address = $1 AND claim = $2::uuid`, claim.Address, claim.Token, failures, wait)
-	return err
 }
 
 // maxSamples is how many event ids a message gives for one entry.
@@ -204,7 +203,7 @@ func (tx *Tx) takeOutbox(ctx context.Context, claim OutboxClaim, request OutboxR
 	// RELAY_ALERT_TO gets a try, because this replica's settings may be the older.
 	operator := claim.Failures == 0 && !strings.HasPrefix(claim.Address, ChannelAddress) ||
 		slices.Contains(request.Operators, claim.Address)
-	if _, err := exec(ctx, tx.db, "drop alerts for a former recipient", `
+	if err := perform(ctx, tx.db, "drop alerts for a former recipient", `
 		DELETE FROM alert_outbox o WHERE address = $1 AND NOT (operator AND $2) AND NOT EXISTS (
 			SELECT FROM webhooks w JOIN tenants t ON t.ref = w.tenant
 			WHERE w.ref = o.webhook AND t.alert_email = $1 AND t.deleted_at IS NULL)`,

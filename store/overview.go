@@ -70,10 +70,8 @@ func (q Queries) Backlog(
 					ORDER BY failures DESC LIMIT @troubled)) w
 		)
 		SELECT
-			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+pendingOfWebhook+` LIMIT @count) k
-				LIMIT @count) capped),
-			(SELECT count(*) FROM (SELECT FROM w, LATERAL (SELECT FROM `+deadOfWebhook+` LIMIT @count) k
-				LIMIT @count) capped),
+			`+countUpTo(`w, LATERAL (SELECT FROM `+pendingOfWebhook+` LIMIT @count) k`, "@count")+`,
+			`+countUpTo(`w, LATERAL (SELECT FROM `+deadOfWebhook+` LIMIT @count) k`, "@count")+`,
 			(SELECT count(oldest) FROM w), (SELECT count(last_dead) FROM w),
 			(SELECT created_at FROM queue WHERE (seq, webhook) = (SELECT oldest, ref FROM w ORDER BY oldest LIMIT 1)),
 			(SELECT min(overdue) FROM w),
@@ -109,8 +107,7 @@ func (q Queries) Health(ctx context.Context, view View, ids []string, limit int)
 	return queryByIndex(ctx, q.db, "read the webhooks' health", scan, `
 		SELECT w.id, t.id, t.name, w.mode, w.url, w.enabled, w.deleted_at IS NOT NULL, w.paused_reason, `+withheld+`,
 			f.since, coalesce(f.last_error, ''), `+overdueSince+`, `+firstDue+`,
-			(SELECT count(*) FROM (SELECT FROM `+pendingOfWebhook+` LIMIT $4) capped),
-			(SELECT count(*) FROM (SELECT FROM `+deadOfWebhook+` LIMIT $4) capped)
+			`+countUpTo(pendingOfWebhook, "$4")+`, `+countUpTo(deadOfWebhook, "$4")+`
 		FROM webhooks w JOIN tenants t ON t.ref = w.tenant LEFT JOIN failing_webhooks f ON f.webhook = w.ref
 		WHERE w.id = ANY ($3) AND `+inView("w")+` ORDER BY array_position($3, w.id)`,
 		view.Tenant, view.Mode, ids, limit+1)
@@ -121,9 +118,7 @@ func (q Queries) Health(ctx context.Context, view View, ids []string, limit int)
 func (q Queries) ReadPlatformTrouble(ctx context.Context, mode tenants.Mode, limit int, o *model.Overview) error {
 	// Each condition is that of a partial index that begins with the mode.
 	count := func(where string) string {
-		return `(SELECT count(*) FROM (SELECT FROM upstream_events
-			WHERE mode = ANY (` + modesAsked + `) AND ` + where + `
-				ORDER BY mode LIMIT $2) capped)`
+		return countUpTo(`upstream_events WHERE mode = ANY (`+modesAsked+`) AND `+where+` ORDER BY mode`, "$2")
 	}
 	scan := func(row pgx.CollectableRow) (counts [3]int, err error) {
 		err = row.Scan(&counts[0], &counts[1], &counts[2], &o.SignaturesRefused, &o.ProxyFailing, &o.AccountsUnread)

@@ -13,7 +13,7 @@ package store
 //	Keys first      key = ANY (ARRAY(SELECT …)) runs the subquery once, and then looks up its keys.
 //	Filter only     CASE WHEN condition THEN true END hides a column from the wrong index.
 //
-// plans_test.go checks the plans that result.
+// plans_test.go checks the plans that result, and fails if its workload misses a use of these.
 
 import (
 	"context"

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,7 +85,10 @@ func TestNoHotOrListedQueryReadsThroughHistory(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
-	w := newWorkload(t, relaytest.New(t, relaytest.Settings{"RELAY_DATABASE_URL": server.URL()}))
+	w := newWorkload(t, relaytest.New(t, relaytest.Settings{
+		"RELAY_DATABASE_URL": server.URL(), "RELAY_ALERT_PAGERDUTY_KEY": strings.Repeat("0", 32),
+		"RELAY_ALERT_PAGERDUTY_URL": relaytest.NewReceiver(t).Answer(http.StatusAccepted).URL,
+	}))
 	w.Stop()
 	require.NoError(t, stockpile.Fill(t.Context(), w.DB, []stockpile.Stock{
 		{Count: 1000, State: stockpile.Expired, End: shops},
@@ -115,6 +120,10 @@ func TestNoHotOrListedQueryReadsThroughHistory(t *testing.T) {
 	} {
 		require.Contains(t, statements, expected, "the run must reach every hot path")
 	}
+	statements = parameter.ReplaceAllString(statements, "?")
+	for _, sql := range steeringSQL(t) {
+		require.True(t, strings.Contains(statements, sql), "the workload must reach %q", sql)
+	}
 	for statement, runs := range plans {
 		mostRead := float64(mostCounted)
 		if strings.Contains(statement, "FROM pg_stat_activity") {
@@ -125,6 +134,29 @@ func TestNoHotOrListedQueryReadsThroughHistory(t *testing.T) {
 			t.Errorf("%s:\n%s", runs[i].faults(mostRead), statement)
 		}
 	}
+}
+
+var (
+	// steering matches one line's stretch of SQL that steers the planner in a way that planner.go describes.
+	steering  = regexp.MustCompile("[^`\n]*(OFFSET 0|ANY \\(ARRAY|THEN true END)[^`\n]*")
+	parameter = regexp.MustCompile(`[@$]\w+`)
+)
+
+// steeringSQL finds those in the package's source, with "?" for each parameter.
+func steeringSQL(t *testing.T) (found []string) {
+	files, err := filepath.Glob("*.go")
+	require.NoError(t, err)
+	for _, name := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+		source, err := os.ReadFile(name) //nolint:gosec // the package's own
+		require.NoError(t, err)
+		for _, sql := range steering.FindAllString(string(source), -1) {
+			if !strings.HasPrefix(strings.TrimSpace(sql), "//") {
+				found = append(found, parameter.ReplaceAllString(sql, "?"))
+			}
+		}
+	}
+	require.NotEmpty(t, found)
+	return found
 }
 
 // loggedPlans reads what auto_explain wrote, by statement.

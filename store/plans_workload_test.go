@@ -15,7 +15,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/payezz/connect-relay/internal/sample"
+	"github.com/payezz/connect-relay/internal/seal"
 	"github.com/payezz/connect-relay/internal/testing/relaytest"
+	"github.com/payezz/connect-relay/store"
 	"github.com/payezz/connect-relay/tenants/event"
 )
 
@@ -60,6 +62,8 @@ func (w *workload) run() {
 	w.deliver()
 	w.read()
 	w.change()
+	w.sendRaw()
+	w.review()
 	w.browse(relaytest.OperatorKey)
 	w.browse(w.AddKey("shop00", "live"))
 	require.Equal(w.t, http.StatusOK, w.At(w.MetricsURL).Do(http.MethodGet, "/metrics", nil, nil).Status)
@@ -154,6 +158,43 @@ func (w *workload) change() {
 	w.Send(relaytest.Payment(account), sample.Payment(sample.Options{Destination: account, Livemode: true}))
 	w.post("/v1/accounts/"+account+"/move", relaytest.JSON{"tenant_id": right})
 	w.Must(http.MethodDelete, "/v1/tenants/"+right+"?erase=true", nil)
+}
+
+// sendRaw gives Stripe's own bodies to a small tenant, with those that it already has.
+func (w *workload) sendRaw() {
+	shop := fmt.Sprint("shop0", 1+w.round)
+	w.Must(http.MethodPatch, "/v1/tenants/"+shop, relaytest.JSON{"raw_events": "account"})
+	webhook := w.AddWebhook(shop, w.receiver.URL+"/raw", relaytest.JSON{"format": "stripe", "enabled": false})
+	w.post("/v1/webhooks/"+webhook.ID+"/replay", relaytest.JSON{"since": "1d"})
+	w.Must(http.MethodDelete, "/v1/webhooks/"+webhook.ID+"?force=true", nil)
+	w.Exec(testsOwn + `DELETE FROM events WHERE raw IS NOT NULL`) // the stock's bodies are empty
+	w.Send(relaytest.Payment("acct_" + shop))
+	require.Len(w.t, w.get("/v1/raw-events?tenant_id="+shop).Get("data").Array(), 1)
+}
+
+// review has events wait for a person until an incident is open about them, and then dismisses them. It also
+// begins a rekey.
+func (w *workload) review() {
+	w.Send(relaytest.Payment("acct_stranger"))
+	w.Exec(`INSERT INTO incidents (key, cause, mode, tenant, webhook, account)
+		SELECT cause, cause, 'live', 1, 1, 'acct_stranger'
+		FROM unnest('{dead, failing, unrouted, unowned, untranslatable, thin_events_waiting}'::text[]) cause
+		ON CONFLICT DO NOTHING`)
+	ring, err := seal.NewRing([][]byte{make([]byte, seal.KeySize)})
+	require.NoError(w.t, err)
+	db, err := store.Open(w.t.Context(), w.DatabaseURL, ring)
+	require.NoError(w.t, err)
+	defer db.Close()
+	ended, err := db.EndedIncidents(w.t.Context(), 10)
+	require.NoError(w.t, err)
+	require.NotContains(w.t, ended, "unrouted")
+	w.post("/v1/upstream-events/dismiss", relaytest.JSON{"account": "acct_stranger"})
+
+	columns := store.SealedColumns()
+	_, err = db.Rekey(w.t.Context(), columns[len(columns)-1], &store.RekeyProgress{})
+	require.NoError(w.t, err)
+	_, err = db.TryKeys(w.t.Context())
+	require.NoError(w.t, err)
 }
 
 var (

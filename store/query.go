@@ -41,6 +41,17 @@ func exec(ctx context.Context, db conn, doing, sql string, args ...any) (int64, 
 	return tag.RowsAffected(), while(doing, err)
 }
 
+// perform is exec for a statement whose count does not matter.
+func perform(ctx context.Context, db conn, doing, sql string, args ...any) error {
+	_, err := exec(ctx, db, doing, sql, args...)
+	return err
+}
+
+// countUpTo is SQL that counts the rows of a table, or of what follows FROM, and stops at a limit.
+func countUpTo(from, limit string) string {
+	return `(SELECT count(*) FROM (SELECT FROM ` + from + ` LIMIT ` + limit + `) capped)`
+}
+
 // column picks one field of every row, as an array parameter for unnest.
 func column[R, T any](rows []R, field func(*R) T) pgtype.FlatArray[T] {
 	values := make([]T, len(rows))

@@ -78,7 +78,7 @@ func (s *Store) Claim(
 			token, lease, rateHorizon, work.MaxHeldData,
 		).Query(eachRow(func() {
 			job.Webhook = &tenants.Webhook{Ref: webhook} // until its route is read
-			job.Event, job.Stored, job.Source, job.Claim = new(e), new(stored), sourceOfGrant(raw), claim
+			job.Event, job.Stored, job.Source, job.Claim = new(e), new(stored), tenants.SourceOf(true, raw), claim
 			job.StartAt = rates.book(webhook)
 			jobs = append(jobs, job)
 		}, (*int32)(&webhook), &job.Seq, &job.Tries, &job.Bulk, &job.DueAt,
@@ -111,17 +111,6 @@ func (s *Store) Claim(
 	}
 	claimed.Jobs = slices.DeleteFunc(jobs, func(job work.Job) bool { return job.Held })
 	return claimed, nil
-}
-
-// sourceOfGrant undoes rawColumn.
-func sourceOfGrant(raw tenants.RawEvents) tenants.Source {
-	switch raw {
-	case "":
-		return tenants.Translated
-	case tenants.RawAccount:
-		return tenants.RawOfAccount
-	}
-	return tenants.RawOfPlatform
 }
 
 // JobData gives the data that an attempt at a job sends. It asks the database only for what was too large to claim.

@@ -96,10 +96,9 @@ func ordersOf(ctx context.Context, db conn, known object.Known, subjects []work.
 // awaitBatches locks the feeds of some deliveries' tenants. A batch checks its new deliveries under that lock,
 // so either it sees these, or it has committed before they can be claimed.
 func (tx *Tx) awaitBatches(ctx context.Context, refs []DeliveryRef) error {
-	_, err := exec(ctx, tx.db, "wait for new events", `SELECT pg_advisory_xact_lock(`+feedLock+`, tenant)
+	return perform(ctx, tx.db, "wait for new events", `SELECT pg_advisory_xact_lock(`+feedLock+`, tenant)
 		FROM (SELECT DISTINCT tenant FROM webhooks WHERE ref = ANY ($1) ORDER BY tenant) owners`,
 		keyArrays(refs)[0])
-	return err
 }
 
 // setOrderKeys gives their keys to those of some pending deliveries whose webhooks are ordered.

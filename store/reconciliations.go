@@ -111,7 +111,8 @@ func (q Queries) Reconciliation(ctx context.Context, id string) (Reconciliation,
 // Reconciliations lists them, newest first.
 func (q Queries) Reconciliations(ctx context.Context, view View, page Page) ([]Reconciliation, error) {
 	return many(ctx, q.db, "list reconciliations", scanReconciliation, selectReconciliations+`
-		WHERE @mode::relay_mode IN ('', mode) AND @tenant IN (0, tenant) AND ref < @after ORDER BY ref DESC LIMIT @limit`,
+		WHERE @mode::relay_mode IN ('', mode) AND @tenant IN (0, tenant) AND ref < @after
+		ORDER BY ref DESC LIMIT @limit`,
 		pgx.NamedArgs{"mode": view.Mode, "tenant": view.Tenant, "after": page.After.Seq, "limit": page.Limit})
 }
 
@@ -145,10 +146,9 @@ func (q Queries) UnexplainedUnread(ctx context.Context, run int64) (count int64,
 
 // HaltReconciliation makes one connection's remaining accounts end unread.
 func (q Queries) HaltReconciliation(ctx context.Context, run int64, c Connection, why string) error {
-	_, err := exec(ctx, q.db, "halt the reconciliation",
+	return perform(ctx, q.db, "halt the reconciliation",
 		`UPDATE reconciliations SET halted = halted || jsonb_build_object($2::integer, $3::text) WHERE ref = $1`,
 		run, c.Ref, why)
-	return err
 }
 
 // CancelReconciliation ends a running one, and drops what it has listed but not
@@ -168,11 +168,10 @@ func (tx *Tx) CancelReconciliation(ctx context.Context, run int64) (bool, error)
 
 // PurgeReconciliations removes a few that finished, and the counts of reads, older than the age.
 func (q Queries) PurgeReconciliations(ctx context.Context, age time.Duration) error {
-	_, err := exec(ctx, q.db, "purge reconciliations", `
+	return perform(ctx, q.db, "purge reconciliations", `
 		WITH counts AS (DELETE FROM stripe_usage WHERE day < relay_now() - $1::interval)
 		DELETE FROM reconciliations WHERE ref IN (
 			SELECT ref FROM reconciliations WHERE finished_at < relay_now() - $1::interval ORDER BY ref LIMIT 5)`, age)
-	return err
 }
 
 // Schedule is what decides when a connection is reconciled unasked.
@@ -193,9 +192,8 @@ func (tx *Tx) LockSchedule(ctx context.Context, c Connection) (Schedule, error) 
 
 // SaveSchedule writes what LockSchedule read, with a heartbeat.
 func (tx *Tx) SaveSchedule(ctx context.Context, c Connection, s Schedule) error {
-	_, err := exec(ctx, tx.db, "save the schedule of reconciliations",
+	return perform(ctx, tx.db, "save the schedule of reconciliations",
 		`UPDATE stripe_connections SET has_key = true, alive_at = $2, swept_at = $3, spell = $4, spell_at = $5
 		WHERE ref = $1`,
 		c.Ref, s.Now, s.SweptAt, s.RefusalPeriod, s.RefusalPeriodAt)
-	return err
 }

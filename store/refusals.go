@@ -57,19 +57,18 @@ func (q Queries) NoteAccepted(ctx context.Context, by Sender) error {
 // NoteRefused adds refused signatures to a sender's present period, or starts one. They count for one endpoint only if
 // they name a linked account. Otherwise a stranger could raise an alert that only a quiet endpoint's events would end.
 func (q Queries) NoteRefused(ctx context.Context, by Sender, r Refused) error {
-	_, err := exec(ctx, q.db, "note refused signatures", `
+	return perform(ctx, q.db, "note refused signatures", `
 		INSERT INTO refusal_spells AS s (connection, scope, unreported)
 		VALUES ((SELECT ref FROM stripe_connections WHERE ref = $1),
 			coalesce((SELECT $2 FROM accounts WHERE id = $3), ''), $4)
 		ON CONFLICT (connection, scope) WHERE ended_at IS NULL DO UPDATE SET unreported = s.unreported + $4`,
 		by.Connection, by.Scope, Storable(r.Account), r.Count)
-	return err
 }
 
 // RaiseRefusals alerts about each present period once an interval, as long as it has new refusals. Alerts are gathered,
 // so each names every connection in trouble. A period ends once it has been quiet for as long as Stripe retries.
 func (q Queries) RaiseRefusals(ctx context.Context, interval time.Duration) error {
-	_, err := exec(ctx, q.db, "alert about refused signatures", `
+	return perform(ctx, q.db, "alert about refused signatures", `
 		WITH due AS (
 			SELECT id, unreported FROM refusal_spells
 			WHERE ended_at IS NULL AND unreported > 0 AND coalesce(alerted_at, started_at) <= relay_now() - $1::interval
@@ -82,5 +81,4 @@ func (q Queries) RaiseRefusals(ctx context.Context, interval time.Duration) erro
 			FROM refusal_spells JOIN stripe_connections ON ref = connection
 			WHERE ended_at IS NULL AND started_at <= relay_now() - $1::interval) FROM due`,
 		interval, AlertSignatures)
-	return err
 }

@@ -30,8 +30,7 @@ const deliveryLocks = `1684829810`
 
 // LockHistory keeps finished deliveries from becoming pending until the transaction ends, so that it can remove them.
 func (tx *Tx) LockHistory(ctx context.Context) error {
-	_, err := exec(ctx, tx.db, "lock the history", `SELECT pg_advisory_xact_lock(`+historyLock+`)`)
-	return err
+	return perform(ctx, tx.db, "lock the history", `SELECT pg_advisory_xact_lock(`+historyLock+`)`)
 }
 
 // queueKeys makes the deliveries givenKeys pending. $3 says that it is a single retry, and $4 a replay.
@@ -55,7 +54,7 @@ const queueKeys = `WITH live AS MATERIALIZED (
 // creates those that do not exist. It counts them, leaving out any whose webhook
 // is deleted or whose event is purged: its locks keep both from happening meanwhile.
 func (tx *Tx) Requeue(ctx context.Context, refs []DeliveryRef, ask Ask) (int, error) {
-	if _, err := exec(ctx, tx.db, "wait for the purge", shareHistory); err != nil {
+	if err := perform(ctx, tx.db, "wait for the purge", shareHistory); err != nil {
 		return 0, err
 	}
 	queued, err := queryByIndex(ctx, tx.db, "queue deliveries", pgx.RowToStructByPos[DeliveryRef], queueKeys,
@@ -82,9 +81,8 @@ func (tx *Tx) Requeue(ctx context.Context, refs []DeliveryRef, ask Ask) (int, er
 
 // LockDelivery makes other people's single actions on a delivery wait until the transaction ends.
 func (tx *Tx) LockDelivery(ctx context.Context, d DeliveryRef) error {
-	_, err := exec(ctx, tx.db, "lock the delivery",
+	return perform(ctx, tx.db, "lock the delivery",
 		`SELECT pg_advisory_xact_lock(`+deliveryLocks+`, hashint8($1::bigint + $2::integer))`, d.Seq, d.Webhook)
-	return err
 }
 
 // Waits is what a chunk of a webhook's pending deliveries wait for.

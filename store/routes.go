@@ -214,7 +214,7 @@ func (q Queries) readRoutes(ctx context.Context, refs []tenants.Ref) (map[tenant
 // ShareRoutes reads routes, and keeps out any change to them until the transaction ends.
 func (tx *Tx) ShareRoutes(ctx context.Context, refs ...tenants.Ref) (map[tenants.Ref]*Route, error) {
 	slices.Sort(refs)
-	if _, err := exec(ctx, tx.db, "share the tenants' locks",
+	if err := perform(ctx, tx.db, "share the tenants' locks",
 		`SELECT count(pg_advisory_xact_lock_shared(`+settingsLock+`, ref)) FROM unnest($1::integer[]) ref`,
 		refColumn(refs)); err != nil {
 		return nil, err

@@ -36,21 +36,13 @@ type EventRow struct {
 }
 
 func scanEventRow(row pgx.CollectableRow) (e EventRow, err error) {
-	var raw string
+	var raw tenants.RawEvents
 	err = row.Scan(&e.ID, &e.Type, &e.CreatedAt, &e.ReceivedAt, &e.Tenant, &e.TenantID, &e.Mode,
 		&e.StripeEventID, &raw, &e.Data, &e.Deliveries)
 	if e.Test = e.Type == event.NotificationTest || e.StripeEventID == SampleOrigin; e.Test {
 		e.StripeEventID = ""
 	}
-	e.Sale, e.Raw = model.SaleOf(e.Data), raw != ""
-	switch {
-	case raw == rawColumn(tenants.RawOfAccount):
-		e.Source = tenants.RawOfAccount
-	case raw == rawColumn(tenants.RawOfPlatform):
-		e.Source = tenants.RawOfPlatform
-	case e.StripeEventID == "":
-		e.Source = tenants.Published
-	}
+	e.Sale, e.Raw, e.Source = model.SaleOf(e.Data), raw != "", tenants.SourceOf(e.StripeEventID != "", raw)
 	return e, err
 }
 

@@ -68,9 +68,8 @@ func (q Queries) TakeReadPermit(ctx context.Context, c Connection, gap time.Dura
 
 // UncountRead takes back the count of a call that Stripe did not serve, so that an outage spends no budget.
 func (q Queries) UncountRead(ctx context.Context, c Connection) error {
-	_, err := exec(ctx, q.db, "uncount a read of Stripe",
+	return perform(ctx, q.db, "uncount a read of Stripe",
 		`UPDATE stripe_usage SET reads = reads - 1 WHERE connection = $1 AND day = `+today+` AND reads > 0`, c.Ref)
-	return err
 }
 
 // longestHoldBack is the most that Stripe's Retry-After is followed for.
@@ -79,18 +78,16 @@ const longestHoldBack = 10 * time.Minute
 // HoldBackReads stops every replica's calls for a second, doubled with each
 // failure in a row up to about a minute, and for atLeast.
 func (q Queries) HoldBackReads(ctx context.Context, c Connection, atLeast time.Duration, why string) error {
-	_, err := exec(ctx, q.db, "back off from Stripe", `
+	return perform(ctx, q.db, "back off from Stripe", `
 		UPDATE stripe_connections SET strikes = least(strikes + 1, 6), last_failure = $3,
 			next_read_at = greatest(next_read_at, relay_now() + greatest($2, interval '1s' * 2 ^ strikes))
 		WHERE ref = $1`, c.Ref, min(atLeast, longestHoldBack), why)
-	return err
 }
 
 // NoteStripeAnswers ends a run of failures.
 func (q Queries) NoteStripeAnswers(ctx context.Context, c Connection) error {
-	_, err := exec(ctx, q.db, "note that Stripe answers",
+	return perform(ctx, q.db, "note that Stripe answers",
 		`UPDATE stripe_connections SET strikes = 0, last_failure = '' WHERE ref = $1`, c.Ref)
-	return err
 }
 
 // StripeUsage covers the last 30 days.
@@ -105,10 +102,9 @@ func (q Queries) StripeUsage(ctx context.Context, c Connection) (StripeUsage, er
 
 // CountPayments enlarges the connection's budget of reads.
 func (q Queries) CountPayments(ctx context.Context, c Connection, payments int64) error {
-	_, err := exec(ctx, q.db, "count payments", `
+	return perform(ctx, q.db, "count payments", `
 		INSERT INTO stripe_usage AS u (connection, day, payments) VALUES ($1, `+today+`, $2)
 		ON CONFLICT (connection, day) DO UPDATE SET payments = u.payments + $2`, c.Ref, payments)
-	return err
 }
 
 // Obstacle is what keeps a connection from reading. Its value is the column that has the time of its last alert.

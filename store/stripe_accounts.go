@@ -57,11 +57,10 @@ func (q Queries) AccountAccess(ctx context.Context, c Connection, account string
 
 // ConfirmAccount records that a connection has read an account.
 func (q Queries) ConfirmAccount(ctx context.Context, c Connection, account string) error {
-	_, err := exec(ctx, q.db, "note an account's connection", `
+	return perform(ctx, q.db, "note an account's connection", `
 		INSERT INTO stripe_accounts (mode, account, connection, known)
 		SELECT mode, $2, ref, true FROM stripe_connections WHERE ref = $1
 		ON CONFLICT (mode, account) DO UPDATE SET connection = $1, known = true, refused_by = '{}'`, c.Ref, account)
-	return err
 }
 
 // PassAccount gives an account that a connection could not read to the next one that Stripe has not refused it, and
@@ -90,7 +89,7 @@ func (q Queries) PassAccount(ctx context.Context, c Connection, account string, 
 // when), and alerts about each linked account that it newly stops.
 func (q Queries) changeAccess(ctx context.Context, mode tenants.Mode, news string, args ...any) error {
 	quiet := []string{"", TestOnlyAccount, otherModeAccount, keylessAccount}
-	_, err := exec(ctx, q.db, "note which accounts can be read", `
+	return perform(ctx, q.db, "note which accounts can be read", `
 		WITH changed AS (
 			INSERT INTO stripe_accounts AS s (mode, account, stopped, access_at)
 			SELECT $1::relay_mode, * FROM (`+news+`) news
@@ -103,7 +102,6 @@ func (q Queries) changeAccess(ctx context.Context, mode tenants.Mode, news strin
 		SELECT '`+string(AlertRevoked)+`', $1, a.tenant, a.id, 1, '{}', c.stopped
 		FROM changed c JOIN accounts a ON a.id = c.account JOIN tenants t ON t.ref = a.tenant
 		WHERE c.stopped <> ALL ($2) AND t.deleted_at IS NULL`, append([]any{mode, quiet}, args...)...)
-	return err
 }
 
 // NoteAuthorizations stops and restarts accounts as Stripe's events have said since the connection's last heartbeat.

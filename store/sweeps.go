@@ -66,16 +66,14 @@ type ListedEvent struct {
 
 // KeepMissed notes that the events were listed, and keeps those that the relay has not seen.
 func (tx *Tx) KeepMissed(ctx context.Context, sweep *Sweep, events []ListedEvent) error {
-	_, err := exec(ctx, tx.db, "keep missed events", `
+	return perform(ctx, tx.db, "keep missed events", `
 		WITH noted AS (INSERT INTO listed_events SELECT $1, $2, unnest($3::text[]) ON CONFLICT DO NOTHING)
 		INSERT INTO missed_events (run, place, age, body)
 		SELECT $1, $2, age, body FROM unnest($3::text[], $4::bigint[], $5::bytea[]) listed (id, age, body)
-		WHERE NOT EXISTS (SELECT FROM upstream_events u WHERE u.id = listed.id)
-			AND NOT EXISTS (SELECT FROM erased_events e WHERE e.id = listed.id)`, sweep.Run, sweep.Place,
+		WHERE `+neverArrived, sweep.Run, sweep.Place,
 		column(events, func(e *ListedEvent) string { return e.ID }),
 		column(events, func(e *ListedEvent) int64 { return e.Age }),
 		column(events, func(e *ListedEvent) []byte { return tx.ring.Seal(e.Body, sweep.sealOwner()) }))
-	return err
 }
 
 // OldestMissed reads the first of what KeepMissed kept, oldest first. A body

@@ -78,18 +78,17 @@ func (tx *Tx) ReserveTenant(ctx context.Context, id string) (*TenantRow, error) 
 
 // SaveTenant writes a tenant's settings.
 func (tx *Tx) SaveTenant(ctx context.Context, t *tenants.Tenant) error {
-	_, err := exec(ctx, tx.db, "save the tenant", `
+	return perform(ctx, tx.db, "save the tenant", `
 		UPDATE tenants SET name = $2, alert_email = $3, allowed_networks = coalesce($4::cidr[], '{}'),
 			deliver_from = $5, raw_events = $6
 		WHERE ref = $1`, t.Ref, t.Name, t.AlertEmail, t.AllowedNetworks, t.DeliverFrom, t.RawEvents)
-	return err
 }
 
 // DeleteTenant marks a tenant and its webhooks deleted and revokes its keys. It
 // gives the tasks that cancel its deliveries or, with erase, remove its rows.
 func (tx *Tx) DeleteTenant(ctx context.Context, tenant tenants.Ref, erase bool) (tasks []int64, err error) {
 	// First, so that a key being made is committed before the keys are revoked.
-	if _, err := exec(ctx, tx.db, "delete the tenant",
+	if err := perform(ctx, tx.db, "delete the tenant",
 		`UPDATE tenants SET deleted_at = coalesce(deleted_at, relay_now()) WHERE ref = $1`, tenant); err != nil {
 		return nil, err
 	}

@@ -40,12 +40,11 @@ func (q Queries) ClaimNotices(
 // PostponeNotice sets the time of a thin event's next try, and the reason that it shows meanwhile. With
 // an empty reason, the try does not count.
 func (q Queries) PostponeNotice(ctx context.Context, n *PendingNotice, wait time.Duration, reason string) error {
-	_, err := exec(ctx, q.db, "postpone a thin event", `
+	return perform(ctx, q.db, "postpone a thin event", `
 		UPDATE upstream_events SET fetch_at = relay_now() + $2,
 			fetch_tries = CASE WHEN $4 = '' THEN fetch_tries ELSE $3 END,
 			reason = coalesce(nullif($4, ''), reason)
 		WHERE seq = $1 AND status = 'pending'`, n.Seq, wait, n.Tries, reason)
-	return err
 }
 
 // CompleteNotice ends a thin event's wait if its snapshot event is stored, and

@@ -11,8 +11,8 @@ import (
 
 // AddTraffic adds counts of attempts to the tables behind the charts.
 func (s *Store) AddTraffic(ctx context.Context, counts []work.Traffic) error {
-	const rows = `unnest($1::integer[], $2::text[]::relay_mode[], $3::timestamptz[], $4::bigint[], $5::bigint[], $6::bigint[])
-		c (webhook, mode, period, delivered, failed, duration_ms)`
+	const rows = `unnest($1::integer[], $2::text[]::relay_mode[], $3::timestamptz[], $4::bigint[],
+		$5::bigint[], $6::bigint[]) c (webhook, mode, period, delivered, failed, duration_ms)`
 	const add = `DO UPDATE SET delivered = t.delivered + excluded.delivered, failed = t.failed + excluded.failed,
 		duration_ms = t.duration_ms + excluded.duration_ms`
 	args := []any{

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -69,13 +70,19 @@ func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
 		return err
 	}
 	// This waits out the batches of the tenant's events. New ones set those events aside until the transaction ends.
-	if _, err := exec(ctx, tx.db, "lock the tenant",
+	if err := perform(ctx, tx.db, "lock the tenant",
 		`SELECT pg_advisory_xact_lock(`+settingsLock+`, $1)`, tenant); err != nil {
 		return err
 	}
-	_, err = exec(ctx, tx.db, "mark routes stale",
+	return perform(ctx, tx.db, "mark routes stale",
 		`INSERT INTO route_versions (ref) VALUES ($1) ON CONFLICT (ref) DO UPDATE SET version = DEFAULT`, tenant)
-	return err
+}
+
+// lockAll takes advisory locks that share their first key. It takes them in order, so that two callers cannot deadlock.
+func (tx *Tx) lockAll(ctx context.Context, doing, first string, keys []int32) error {
+	return perform(ctx, tx.db, doing,
+		`SELECT count(pg_advisory_xact_lock(`+first+`, key)) FROM unnest($1::integer[]) key`,
+		slices.Compact(slices.Sorted(slices.Values(keys))))
 }
 
 // EndStalledTransactions ends the relay's transactions whose replica froze or

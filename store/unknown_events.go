@@ -13,8 +13,7 @@ const AlertUnknown AlertCause = "unknown_events"
 
 // MarkSelfMade notes that the relay wrote an upstream event itself, for a thin one.
 func (q Queries) MarkSelfMade(ctx context.Context, id string) error {
-	_, err := exec(ctx, q.db, "mark the snapshot", `UPDATE upstream_events SET self_made = true WHERE id = $1`, id)
-	return err
+	return perform(ctx, q.db, "mark the snapshot", `UPDATE upstream_events SET self_made = true WHERE id = $1`, id)
 }
 
 // Unlisted picks, of some upstream events, those that a sweep's list lacked and that it must ask Stripe for.
@@ -29,11 +28,10 @@ func (q Queries) Unlisted(ctx context.Context, c Connection, sweep *Sweep, ids [
 
 // AddUnknown adds to a reconciliation's unknown events.
 func (tx *Tx) AddUnknown(ctx context.Context, run int64, events []model.UnknownEvent) error {
-	_, err := exec(ctx, tx.db, "note unknown events",
+	return perform(ctx, tx.db, "note unknown events",
 		`INSERT INTO unknown_events SELECT $1, unnest($2::text[]), unnest($3::boolean[]) ON CONFLICT DO NOTHING`, run,
 		column(events, func(e *model.UnknownEvent) string { return e.ID }),
 		column(events, func(e *model.UnknownEvent) bool { return e.Differs }))
-	return err
 }
 
 // UnknownEvents counts a reconciliation's, and lists the first of them.

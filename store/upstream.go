@@ -51,6 +51,10 @@ func queueReadUpstream(batch *pgx.Batch, ids []string, into map[string]StoredUps
 		Query(eachRow(func() { into[id] = u }, &id, &u.Status, &u.Reason, &u.Tenant, &u.Seq, &u.Link, &u.AwaitsLink))
 }
 
+// neverArrived is the condition that the relay has neither stored nor erased the event with the id listed.id.
+const neverArrived = `NOT EXISTS (SELECT FROM upstream_events u WHERE u.id = listed.id)
+	AND NOT EXISTS (SELECT FROM erased_events e WHERE e.id = listed.id)`
+
 // namedAccount is the first column of the index upstream_events_without_tenant, for an event named u.
 const namedAccount = `coalesce(nullif(u.account, ''), u.waits_for)`
 
@@ -99,7 +103,8 @@ func queueNewUpstream(batch *pgx.Batch, now time.Time, rows []NewUpstream) {
 	batch.Queue(`INSERT INTO upstream_events (seq, status, reason, tenant, waits_for, awaits_link, event_id,
 			search_keys, link, received_at, id, created_at, type, mode, account, body, connection)
 		SELECT `+upstreamStateColumns+`, $10, unnest($11::text[]), unnest($12::timestamptz[]), unnest($13::text[]),
-			unnest($14::text[]::relay_mode[]), unnest($15::text[]), unnest($16::bytea[]), nullif(unnest($17::integer[]), 0)`,
+			unnest($14::text[]::relay_mode[]), unnest($15::text[]), unnest($16::bytea[]),
+			nullif(unnest($17::integer[]), 0)`,
 		append(upstreamStateArgs(rows),
 			now,
 			column(rows, func(r *NewUpstream) string { return r.ID }),

@@ -89,8 +89,7 @@ type RawRange struct {
 func (tx *Tx) AddRawEvents(
 	ctx context.Context, tenant *tenants.Tenant, r RawRange, limit int,
 ) (reached int64, err error) {
-	if _, err := exec(ctx, tx.db, "wait for the purge",
-		`SELECT pg_advisory_xact_lock_shared(`+historyLock+`)`); err != nil {
+	if err := perform(ctx, tx.db, "wait for the purge", shareHistory); err != nil {
 		return 0, err
 	}
 	type candidate struct {
@@ -149,11 +148,10 @@ func (q Queries) FeedRawEvents(
 		r.Mark.ID, stripeIDs = r.Item.ID, append(stripeIDs, stripeID)
 		return r, err
 	}, `SELECT received_at, id, type, created_at, stripe_event_id, body FROM (
-			SELECT e.*, u.body, sum(length(u.body)) OVER (ORDER BY e.seq) - length(u.body) AS bytes_before
-			FROM (SELECT * FROM events WHERE `+ofScope+` AND seq > $3
+			SELECT *, sum(length(body)) OVER (ORDER BY seq) - length(body) AS bytes_before
+			FROM (SELECT *, `+storedData+` AS body FROM events e WHERE `+ofScope+` AND seq > $3
 			        AND CASE WHEN $5::text = 'all' THEN raw IS NOT NULL ELSE raw = $5 END
-			      ORDER BY tenant, seq LIMIT $4) e,
-				LATERAL (SELECT body FROM upstream_events WHERE id = e.stripe_event_id OFFSET 0) u) page
+			      ORDER BY tenant, seq LIMIT $4) e) page
 		WHERE bytes_before < 2 * $6::bigint ORDER BY seq`,
 		p.Scope.Tenant, p.Scope.Mode, p.AfterSeq, p.Limit, grant, maxBytes)
 	if err != nil {

@@ -4,17 +4,7 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/payezz/connect-relay/translate/object"
 )
-
-// LatestObjects is LockObjects without the locks, and so for any number.
-func (q Queries) LatestObjects(ctx context.Context, ids []string) (object.Known, error) {
-	records, err := queryByIndex(ctx, q.db, "read objects", scanObject, selectObjects, ids)
-	known := object.Known{}
-	addLatest(known, records)
-	return known, err
-}
 
 // UpstreamLink gives the link that an upstream event names.
 func (q Queries) UpstreamLink(ctx context.Context, seq int64) (LinkRef, error) {
@@ -25,12 +15,11 @@ func (q Queries) UpstreamLink(ctx context.Context, seq int64) (LinkRef, error) {
 // VoidUpstream removes an upstream event, so that Stripe's own can come under its id. Others, which
 // came to something else because of it, are routed again.
 func (tx *Tx) VoidUpstream(ctx context.Context, seq int64, again []int64) error {
-	_, err := exec(ctx, tx.db, "void the upstream event", `
+	return perform(ctx, tx.db, "void the upstream event", `
 		WITH gone AS (DELETE FROM upstream_events WHERE seq = $1), reopened AS (
 			UPDATE upstream_events SET status = 'unrouted', reason = 'a forged event was in its way', event_id = NULL
 			WHERE seq = ANY ($2) RETURNING seq
 		)
 		INSERT INTO upstream_waits (seq, object_id, needs_owner, due) SELECT seq, '', false, true FROM reopened
 		ON CONFLICT DO NOTHING`, seq, again)
-	return err
 }
