@@ -129,6 +129,7 @@ func (w *workload) change() {
 	dead := "/v1/deliveries/" + w.get("/v1/deliveries?status=dead").Get("data.0.id").Str
 	w.post(dead+"/dismiss", nil)
 	w.post(dead+"/retry", nil)
+	w.post("/v1/deliveries/retry", relaytest.JSON{"event_id": w.get(dead).Get("event_id").Str})
 	for _, action := range []string{"retry", "dismiss"} {
 		w.post("/v1/deliveries/"+action, relaytest.JSON{"webhook_id": w.webhook, "since": "1m"})
 	}

@@ -49,7 +49,8 @@ func (q Queries) EndedRefusalPeriods(ctx context.Context, of ConnectionRef, afte
 func (q Queries) NoteAccepted(ctx context.Context, by Sender) error {
 	const its = `coalesce(connection, $1) = $1 AND scope IN ('', $2)`
 	var batch pgx.Batch
-	batch.Queue(`DELETE FROM refusal_spells WHERE ended_at IS NULL AND alerted_at IS NULL AND `+its, by.Connection, by.Scope)
+	batch.Queue(`DELETE FROM refusal_spells WHERE ended_at IS NULL AND alerted_at IS NULL AND `+its,
+		by.Connection, by.Scope)
 	batch.Queue(endPeriods+`alerted_at IS NOT NULL AND `+its, by.Connection, by.Scope)
 	return while("note an accepted signature", q.db.SendBatch(ctx, &batch).Close())
 }

@@ -147,7 +147,7 @@ func TestTheOverviewNamesWhatOnlyAnOperatorCanFix(t *testing.T) {
 	w := setup(t)
 	w.AddTenant("acme")
 	w.Exec(`INSERT INTO upstream_events (seq, created_at, received_at, id, type, mode, account, status, reason, alerted, body)
-		SELECT n, now(), now() - interval '1 hour', 'evt_' || n, 'x', CASE WHEN n < 3 THEN 'live' ELSE 'test' END, 'acct_stray',
+		SELECT n, now(), now() - interval '1 hour', 'evt_' || n, 'x', CASE WHEN n < 3 THEN 'live' ELSE 'test' END::relay_mode, 'acct_stray',
 			CASE WHEN n = 1 THEN 'pending' ELSE 'unrouted' END, '', true, '' FROM generate_series(1, 1500) n;
 		INSERT INTO outages VALUES ('proxy_failing')`)
 	p := operator(t, w)
