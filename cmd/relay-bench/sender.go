@@ -28,7 +28,7 @@ type traffic struct {
 	rate     int
 	duration time.Duration
 	age      time.Duration // of the stories when they are sent, which shows in their ids
-	while    func() bool // if set, paced traffic ends as soon as this is false
+	while    func() bool   // if set, paced traffic ends as soon as this is false
 }
 
 // connection is one sender. It writes HTTP by hand, as net/http's client would
