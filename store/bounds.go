@@ -50,7 +50,7 @@ func (q Queries) TrimAudit(ctx context.Context, before time.Time, limit int) (mo
 				LIMIT $2) old
 		LIMIT $2`, before, limit, keptAudit-1)
 	if err == nil {
-		_, err = exec(ctx, q.db, "trim the audit log", `DELETE FROM audit WHERE seq = ANY ($1)`, seqs)
+		err = perform(ctx, q.db, "trim the audit log", `DELETE FROM audit WHERE seq = ANY ($1)`, seqs)
 	}
 	return len(seqs) == limit, err
 }
@@ -63,7 +63,7 @@ func (q Queries) TrimWebhooks(ctx context.Context, before time.Time, limit int) 
 		WHERE deleted_at < $1 AND (SELECT seq FROM deliveries WHERE webhook = w.ref LIMIT 1) IS NULL LIMIT $2`,
 		before, limit)
 	if err == nil {
-		_, err = exec(ctx, q.db, "remove deleted webhooks", `DELETE FROM webhooks WHERE ref = ANY ($1)`, refs)
+		err = perform(ctx, q.db, "remove deleted webhooks", `DELETE FROM webhooks WHERE ref = ANY ($1)`, refs)
 	}
 	return len(refs) == limit, err
 }

@@ -202,7 +202,7 @@ func (s *Store) NoteSettingsKeys(ctx context.Context, keys map[tenants.Mode]stri
 	for _, c := range all {
 		has := keys[c.Mode] != ""
 		if err == nil && c.FromSettings() && c.HasKey != has {
-			_, err = exec(ctx, s.db, "note the API key in the settings", `
+			err = perform(ctx, s.db, "note the API key in the settings", `
 				WITH changed AS (UPDATE stripe_connections SET has_key = $2 WHERE ref = $1)
 				UPDATE stripe_accounts SET connection = NULL WHERE connection = $1`, c.Ref, has)
 		}

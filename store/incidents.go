@@ -94,13 +94,12 @@ func (s *Store) WakeForEndedIncidents(ctx context.Context, address string) error
 		return err
 	}
 	return s.changeOutbox(ctx, func(tx *Tx) error {
-		_, err := exec(ctx, tx.db, "wake the pager", `
+		return perform(ctx, tx.db, "wake the pager", `
 			WITH due AS (
 				INSERT INTO alert_outbox (address, operator, cause, mode, tenant, webhook, account,
 					count, samples, detail, first_at, last_at)
 				VALUES ($1, true, $2, '', 0, 0, '', 1, '{}', '', relay_now(), relay_now())
 				ON CONFLICT DO NOTHING RETURNING address
 			) `+markDue, address, IncidentsEnded)
-		return err
 	})
 }

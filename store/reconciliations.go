@@ -155,7 +155,7 @@ func (q Queries) HaltReconciliation(ctx context.Context, run int64, c Connection
 // ingested. It reports false if the reconciliation has ended already.
 func (tx *Tx) CancelReconciliation(ctx context.Context, run int64) (bool, error) {
 	// Sweeps are locked before their reconciliation, as in SaveSweep.
-	_, err := exec(ctx, tx.db, "drop the accounts left to reconcile",
+	err := perform(ctx, tx.db, "drop the accounts left to reconcile",
 		`DELETE FROM sweeps WHERE run = $1 AND due_at IS NOT NULL`, run)
 	if err != nil {
 		return false, err

@@ -104,7 +104,7 @@ func (s *Store) prepareMigration(ctx context.Context) (current bool, err error) 
 		return false, ErrReadOnly
 	}
 	if stored > 0 && stored <= lastInGooseTable {
-		_, err = exec(ctx, s.db, "record the schema's version", adoptVersions)
+		err = perform(ctx, s.db, "record the schema's version", adoptVersions)
 	}
 	return false, err
 }

@@ -125,7 +125,7 @@ func (tx *Tx) SaveSweep(ctx context.Context, sweep *Sweep, step SweepStep) (Reco
 	if err != nil || !step.Done || sweep.Error != "" {
 		return run, err
 	}
-	_, err = exec(ctx, tx.db, "finish reconciling an account", `
+	err = perform(ctx, tx.db, "finish reconciling an account", `
 		WITH done AS (DELETE FROM sweeps WHERE run = $1 AND place = $2 RETURNING mode, account, connection),
 		platform AS (
 			UPDATE stripe_connections SET swept_until = greatest(swept_until, $3)

@@ -72,11 +72,11 @@ func (tx *Tx) RedactionInTheWay(ctx context.Context, between []tenants.Ref) (*Ba
 // SaveTask records a task's progress or, if no more is left, deletes it.
 func (tx *Tx) SaveTask(ctx context.Context, t *BackgroundTask, more bool) (err error) {
 	if more {
-		_, err = exec(ctx, tx.db, "save the task", `
+		err = perform(ctx, tx.db, "save the task", `
 			UPDATE chores SET kind = $2, stage = $3, after_seq = $4, after_id = $5, detail = $6, worked_at = DEFAULT
 			WHERE id = $1`, t.ID, t.Kind, t.Stage, t.AfterSeq, t.AfterID, t.Detail)
 	} else {
-		_, err = exec(ctx, tx.db, "finish the task", `DELETE FROM chores WHERE id = $1`, t.ID)
+		err = perform(ctx, tx.db, "finish the task", `DELETE FROM chores WHERE id = $1`, t.ID)
 	}
 	return err
 }

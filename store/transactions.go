@@ -38,7 +38,7 @@ type Tx struct {
 func (tx *Tx) KeepAlive(ctx context.Context) {
 	if time.Since(tx.keptAlive) > 250*time.Millisecond {
 		tx.keptAlive = time.Now()
-		_, _ = exec(ctx, tx.db, "keep the transaction alive", `SELECT`)
+		_ = perform(ctx, tx.db, "keep the transaction alive", `SELECT`)
 	}
 }
 
@@ -64,7 +64,7 @@ const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 // change for the events that it accepts and the attempts that it claims.
 func (tx *Tx) ChangeRouting(ctx context.Context, tenant tenants.Ref) error {
 	// Bulk work holds its webhook's row. Waiting for that with the tenant's lock in hand would hold up ingest.
-	_, err := exec(ctx, tx.db, "lock the tenant's webhooks",
+	err := perform(ctx, tx.db, "lock the tenant's webhooks",
 		`SELECT FROM webhooks WHERE tenant = $1 AND deleted_at IS NULL ORDER BY ref FOR NO KEY UPDATE`, tenant)
 	if err != nil {
 		return err

@@ -124,7 +124,7 @@ func (tx *Tx) AddRawEvents(
 	if len(ids) == 0 {
 		return reached, nil
 	}
-	_, err = exec(ctx, tx.db, "add raw events", `
+	err = perform(ctx, tx.db, "add raw events", `
 		INSERT INTO events (seq, created_at, received_at, tenant, mode, id, type, stripe_event_id, raw, data)
 		SELECT u.seq + 1, u.created_at, u.received_at, u.tenant, u.mode, n.id, u.type, u.id, n.raw, $5
 		FROM unnest($2::text[], $3::text[], $4::text[]) n (stripe_id, id, raw),

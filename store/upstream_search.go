@@ -55,6 +55,9 @@ func soughtKeys(terms []string) (keys []int64) {
 func (q Queries) FindUpstream(
 	ctx context.Context, view View, terms []string, limit int,
 ) ([]model.UpstreamEvent, error) {
+	if len(terms) == 0 {
+		return nil, nil
+	}
 	scan := func(row pgx.CollectableRow) (model.UpstreamEvent, error) {
 		found, err := scanUpstream(row)
 		return found.UpstreamEvent, err

@@ -47,13 +47,20 @@ var accountPaths = []struct {
 	{model.OwnAccount, "data.object.destination"},
 }
 
+// claimedAccount gives the account that an unverified body names, and the endpoint that would send such an event.
+func claimedAccount(body []byte) (string, model.EndpointScope) {
+	for _, place := range accountPaths {
+		if account := gjson.GetBytes(body, place.path).Str; account != "" {
+			return account, place.scope
+		}
+	}
+	return "", ""
+}
+
 func (c *signatureCounts) refuse(by store.ConnectionRef, body []byte) {
 	sender, account := store.Sender{Connection: by}, ""
-	for _, place := range accountPaths {
-		if account = gjson.GetBytes(body, place.path).Str; account != "" && by != store.NoConnection {
-			sender.Scope = place.scope
-			break
-		}
+	if by != store.NoConnection {
+		account, sender.Scope = claimedAccount(body)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
